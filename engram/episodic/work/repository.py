@@ -1,8 +1,10 @@
 """What Engram asks git about a repository. A question that git can't answer gets an empty answer."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -97,17 +99,26 @@ def added_lines(folder: Path, files: Sequence[ChangedFile]) -> Iterator[tuple[Ch
     sizes = _OBJECT.findall(git.run(folder, "cat-file", "--batch-check", lines=asked)) if asked else []
     small = {blob.decode() for blob, size in sizes if size and int(size) <= _LARGEST_FILE}
     unreadable = asked - small
-    readable = [it for it in files if not {it.before, it.after} & unreadable]
+    # One commit's file after is the next one's before, so each is read once.
+    readable = sorted((it for it in files if not {it.before, it.after} & unreadable), key=attrgetter("path"))
     for start in range(0, len(readable), _FILES_AT_ONCE):
         some = readable[start : start + _FILES_AT_ONCE]
-        wanted = {blob for it in some for blob in (it.before, it.after)} & small
-        # One commit's file after is the next one's before.
-        contents = {blob: Counter(data.splitlines()) for blob, data in _blobs(folder, wanted)}
-        if len(contents) < len(wanted):
+        wanted = dict.fromkeys(blob for it in some for blob in (it.before, it.after) if blob in small)
+        if len(contents := dict(_blobs(folder, wanted))) < len(wanted):
             return
         for it in some:
-            before, after = (contents.get(blob, Counter()) for blob in (it.before, it.after))
+            before, after = map(Counter, _differing_lines(contents.get(it.before, b""), contents.get(it.after, b"")))
             yield it, [_text(line) for line, count in after.items() if count > before.get(line, 0)]
+
+
+def _differing_lines(before: bytes, after: bytes) -> tuple[list[bytes], list[bytes]]:
+    """Without the lines with which both begin and end, which are most."""
+    lengths = range(1, min(len(before), len(after)) + 1)
+    same_start = bisect(lengths, False, key=lambda length: not after.startswith(before[:length]))
+    start = before.rfind(b"\n", 0, same_start) + 1
+    same_end = bisect(lengths[: len(lengths) - start], False, key=lambda length: not after.endswith(before[-length:]))
+    end = len(before[len(before) - same_end :].partition(b"\n")[2])
+    return before[start : len(before) - end].splitlines(), after[start : len(after) - end].splitlines()
 
 
 def lines_at(folder: Path, commit: str, path: str) -> list[str]:
