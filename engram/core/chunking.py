@@ -14,6 +14,8 @@ _BOUNDARIES: dict[Strategy, tuple[str, ...]] = {
 
 def split(text: str, strategy: Strategy = "adaptive", size: int = CHUNK_CHARACTERS) -> list[str]:
     """Return pieces of at most `size` characters which, joined, are `text`."""
+    if len(text) <= size:
+        return [text]
     pieces = []
     start = 0
     while len(text) - start > size:

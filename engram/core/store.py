@@ -17,7 +17,7 @@ from engram.core.errors import StoreError
 APPLICATION_ID = int.from_bytes(b"Engm")
 BUSY_SECONDS = 60
 IN_LISTED = "IN (SELECT value FROM json_each(?))"
-_ROWS_A_STATEMENT = 32
+_ROWS_A_STATEMENT = 64
 _CACHE_KB = 8000
 _ROOM_TO_WORK = 2**20  # Bytes.
 _UNWRITABLE = sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL

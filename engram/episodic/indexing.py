@@ -24,8 +24,8 @@ def index(db: Database, first: int, last: int, scope: str, strategy: Strategy) -
         (first, last),
     ).fetchall()
     speakers = {name: labels.number(db, "speaker", name) for name in {row[5] for row in rows} if name}
-    documents = (
+    documents = [
         Document(_KINDS[role, failed], message, label, project, conversation, speakers.get(name, 0), time, text)
         for role, failed, message, project, conversation, name, time, text in rows
-    )
+    ]
     chunks.add(db, documents, strategy)

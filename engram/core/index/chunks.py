@@ -63,28 +63,28 @@ def tracked() -> Iterator[list[int]]:
         _tracked.reset(token)
 
 
-def add(db: Database, documents: Iterable[Document], strategy: chunking.Strategy = "adaptive") -> None:
-    # sqlite3 binds plain ints several times faster than bools and enums.
-    rows = [
-        (int(kind), *about, len(piece), int(piece.rstrip().endswith(("?", "？"))), int(wants_vector), piece)
-        for (kind, *about, text), wants_vector in _with_need_of_vectors([*documents])
-        for piece in chunking.split(text, strategy)
-    ]
+def add(db: Database, documents: Sequence[Document], strategy: chunking.Strategy = "adaptive") -> None:
+    rows = []
+    for it, following in zip_longest(documents, documents[1:]):
+        # sqlite3 binds plain ints several times faster than bools and enums.
+        about = +it.kind, *it[1:-1]
+        unembedded = +_needs_a_vector(it, following)
+        for piece in chunking.split(it.text, strategy):
+            rows.append((*about, len(piece), +piece.rstrip().endswith(("?", "？")), unembedded, piece))
     first = count(db) + 1
     insert(
         db, "chunks (kind, owner, scope, project, conversation, speaker, time, length, asks, unembedded, text)", rows
     )
-    keywords.add(db, enumerate((str(row[-1]) for row in rows), first))
+    keywords.add(db, enumerate([row[-1] for row in rows], first))
     if (added := _tracked.get()) is not None:
         added += range(first, first + len(rows))
 
 
-def _with_need_of_vectors(documents: Sequence[Document]) -> Iterator[tuple[Document, bool]]:
+def _needs_a_vector(it: Document, following: Document | None) -> bool:
     """Tool calls outnumber all else, and are looked for by their very words. So is the line that announces one."""
-    for it, following in zip_longest(documents, documents[1:]):
-        announces = following and following.kind in _CALLS and following.conversation == it.conversation
-        is_narration = announces and it.kind == Kind.ASSISTANT and len(it.text) <= LONGEST_NARRATION
-        yield it, not (is_narration or it.kind in _CALLS)
+    if following and following.kind in _CALLS and it.kind == Kind.ASSISTANT and len(it.text) <= LONGEST_NARRATION:
+        return following.conversation != it.conversation
+    return it.kind not in _CALLS
 
 
 def retire(db: Database, owners: Sequence[int], *, memories: bool) -> None:

@@ -70,13 +70,12 @@ def searchable(text: str) -> str:
 
 def _compounds(data: bytes) -> list[bytes]:
     """The words that may have parts. Methods of bytes are several times quicker than a pattern, and this sees all."""
-    shapes = data.translate(_SHAPES) + b" "
-    ends = {}
-    for joint in b"_", b"aA", b"AAa":
-        end = 0
-        while (at := shapes.find(joint, end)) >= 0:
-            end = ends[shapes.rfind(b" ", 0, at) + 1] = shapes.find(b" ", at)
-    return sorted({data[start : ends[start]]: None for start in sorted(ends)}, key=bytes.islower) if ends else []
+    shapes = data.translate(_SHAPES).replace(b"aA", b"__").replace(b"AAa", b"___") + b" "
+    found, end = {}, 0
+    while (joint := shapes.find(b"_", end)) >= 0:
+        end = shapes.find(b" ", joint)
+        found[data[shapes.rfind(b" ", 0, joint) + 1 : end]] = True
+    return sorted(found, key=bytes.islower) if found else []
 
 
 def _spelled_out(text: str) -> str:

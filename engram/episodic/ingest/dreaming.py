@@ -21,6 +21,8 @@ def without(db: Database, entries: dict[str, Entry], id_of: Callable[[HostConver
     for conversation in {it.conversation for it in entries.values()}:
         if scalar(db, "SELECT 1 FROM dreaming_spans WHERE conversation = ?", id_of(conversation)):
             dreamers.add(conversation)
+    if not dreamers:
+        return entries
     return {
         uid: it
         for uid, it in entries.items()

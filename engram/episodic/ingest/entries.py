@@ -54,6 +54,7 @@ class Stored(NamedTuple):
 
 class Entry(Struct, gc=False):
     message: HostMessage
+    conversation: HostConversation  # The message's.
     text: str
     source: int | None
     line: int | None
@@ -65,16 +66,13 @@ class Entry(Struct, gc=False):
     made_by: str | None = None  # The id of the call that wrote this text.
     refs: "list[Ref]" = []  # What it is the text of.
 
-    @property
-    def conversation(self) -> HostConversation:
-        return self.message.conversation
-
     @classmethod
     def of(cls, message: HostMessage, source: int | None = None, line: int | None = None) -> "Entry":
         if not _EARLIEST < message.time < times.LATEST:  # It could not be shown. Readers give 0 for an unknown time.
             message.time = 0
         message.time = times.clamp_future(message.time)
-        return cls(message, _clip(message.text, _CALL_CHARACTERS if message.tool else LONGEST_MESSAGE), source, line)
+        text = _clip(message.text, _CALL_CHARACTERS if message.tool else LONGEST_MESSAGE)
+        return cls(message, message.conversation, text, source, line)
 
     def contradicts(self, text: str, source: int | None) -> bool:
         """Whether another file says something else under this message's id. Within a file, that is a correction."""
@@ -134,7 +132,7 @@ def _clip(text: str, most: int) -> str:
     # Redaction comes before the last cut, since half a secret is no longer recognised.
     text = text.replace("\0", "")
     head, tail = "", ""
-    if ends := _generous_ends(text, most):
+    if len(text) > 2 * most and (ends := _generous_ends(text, most)):
         head, tail = redact(ends[0]), redact(ends[1])[_LEAD_IN:].partition("\n")[2]
     if len(head) < most * 2 // 3 or len(tail) <= most // 3:
         head = tail = redact(text)

@@ -56,7 +56,8 @@ class Recorder:
                 again.messages += uid, entry.variant(uid), *self._work.ids_of_texts(entry)
                 self._reread[uid] = entry
             self.pending_characters += len(entry.text) + 500
-            self.pending_characters += sum(len(it.text) for it in entry.work.texts) if entry.work else 0
+            for text in entry.work.texts if entry.work else ():
+                self.pending_characters += len(text.text)
             event.text, event.call = "", None  # Unclipped, they can be megabytes.
         elif isinstance(event, Seen):
             if again:

@@ -153,7 +153,7 @@ class Sync:
                 if not hosts and not source.bookmark().line:
                     self._unknown.restart(registered.source)
                 hosts.add(host)
-                self._record(self._known(events, host, source, registered), source, registered, again)
+                self._record(host, source, events, registered, again)
                 bookmark = source.bookmark()
         except Unreadable as error:
             if isinstance(error, NoTranscript) and _NAMED_FOR_A_SESSION.search(registered.path):
@@ -164,29 +164,25 @@ class Sync:
         self._bookmarks[registered.source] = file.stamp, bookmark
         self._reread += [again] if again else []
 
-    def _known(self, events: Iterator[Event], host: str, source: Source, registered: _Registered) -> Iterator[Event]:
-        """Counts the others, the calls whose work can't be read, and the records that don't fit their reader."""
+    def _record(
+        self, host: str, source: Source, events: Iterator[Event], registered: _Registered, again: Rereading | None
+    ) -> None:
+        """Also counts what is unknown: events, calls whose work can't be read, and records that don't fit."""
         for event in events:
+            if type(event) is Seen and not again:  # There is one for each record.
+                continue
             if type(event) is Unknown:
                 self._unknown.add(registered.source, f"{host} {event.shape}", event.key or source.line)
                 continue
             if type(event) is HostMessage and event.call and (shape := actions.unknown_shape(event.call, event.files)):
                 self._unknown.add(registered.source, f"{host} {shape}", event.key)
-            yield event
-        for place in source.misfits:
-            self._unknown.add(registered.source, f"{host} record with other fields", place)
-
-    def _record(
-        self, events: Iterator[Event], source: Source, registered: _Registered, again: Rereading | None
-    ) -> None:
-        for event in events:
-            if not again and type(event) is Seen:  # There is one for each record.
-                continue
             self.recorder.take(event, registered.source, source.line, again)
             if self.recorder.pending_characters > _CHARACTERS_A_BATCH:
                 if not registered.is_outdated:  # An interrupted re-reading must start over.
                     self._bookmarks[registered.source] = "", source.bookmark()
                 self._commit(source.offset)
+        for place in source.misfits:
+            self._unknown.add(registered.source, f"{host} record with other fields", place)
 
     def _commit(self, bytes_into_file: int) -> None:
         with self._store.write() as db:

@@ -4,10 +4,12 @@ import os
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engram.episodic.events import (
     DECLINED,
@@ -16,6 +18,7 @@ from engram.episodic.events import (
     HostConversation,
     HostMessage,
     Origin,
+    Role,
     Seen,
     Title,
     ToolResult,
@@ -214,24 +217,25 @@ class _Reading:
         self._record = record
         self._uuid = uuid
         self._time = time
-        parent = session_id if record.is_sidechain else None
-        name = f"{parent}/{record.agent_id or 'sidechain'}" if parent else session_id
-        self._conversation = HostConversation(HOST, name, parent, record.cwd, bool(record.git_branch))
+        self._branch = "" if record.git_branch == "HEAD" else record.git_branch
+        agent = (record.agent_id or "sidechain") if record.is_sidechain else None
+        self._conversation = _conversation(session_id, agent, record.cwd, bool(record.git_branch))
 
     def events(self, blocks: list[_Block]) -> Iterator[Event]:
         yield Seen(self._conversation, self._time)
-        record = self._record
-        if "claude-mem" in (record.cwd or "") and _OBSERVER_FOLDER.search(record.cwd or ""):
-            return
-        for event in self._by_assistant(blocks) if record.type == "assistant" else self._by_user(blocks):
-            if type(event) is HostMessage:
-                event.branch = "" if record.git_branch == "HEAD" else record.git_branch
-            yield event
+        folder = self._record.cwd or ""
+        if not ("claude-mem" in folder and _OBSERVER_FOLDER.search(folder)):
+            yield from self._by_assistant(blocks) if self._record.type == "assistant" else self._by_user(blocks)
+
+    def _message(self, key: str, role: Role, text: str, origin: Origin | None = None) -> HostMessage:
+        return HostMessage(
+            self._conversation, key, role, text, self._time, self._uuid, origin=origin, branch=self._branch
+        )
 
     def _by_assistant(self, blocks: list[_Block]) -> Iterator[Event]:
         text = (written := _text(blocks)) and _clean(written)
         if text and text != "No response requested." and not self._record.is_api_error_message:
-            yield HostMessage(self._conversation, self._uuid, "assistant", text, self._time, self._uuid)
+            yield self._message(self._uuid, "assistant", text)
         for block in blocks:
             if block.type == "tool_use" and isinstance(block.input, dict):
                 self._session.calls[block.id] = block.name
@@ -247,14 +251,12 @@ class _Reading:
                 yield Unknown(f'block "{block.type}"')
         text = _text(blocks).strip()
         if self._record.is_compact_summary and (recap := _recap(text)):
-            yield HostMessage(
-                self._conversation, self._uuid, "assistant", recap, self._time, self._uuid, origin="recap"
-            )
+            yield self._message(self._uuid, "assistant", recap, "recap")
         if not text or not self._is_prompt():
             return
         self._session.is_managed |= is_managed(text)
         if plan := _clean(self._record.plan_content or ""):
-            yield HostMessage(self._conversation, self._uuid, "user", plan, self._time, self._uuid, origin="plan")
+            yield self._message(self._uuid, "user", plan, "plan")
         elif text.startswith("<bash-input>"):
             yield from self._call(self._uuid, "Bash", {"command": inside(text, "bash-input") or ""})
         elif text.startswith("<bash-stdout>"):
@@ -265,9 +267,7 @@ class _Reading:
         elif (command := inside(text, "command-name")) and command in claude_tools.DREAM_COMMANDS:
             yield from claude_tools.dreaming(self._conversation, self._uuid, self._time, command)
         elif typed := _typed(text):
-            yield HostMessage(
-                self._conversation, self._uuid, "user", typed, self._time, self._uuid, origin=self._origin()
-            )
+            yield self._message(self._uuid, "user", typed, self._origin())
 
     def _is_prompt(self) -> bool:
         record = self._record
@@ -288,22 +288,12 @@ class _Reading:
             yield from claude_tools.dreaming(self._conversation, key, self._time, f"{tool} {arguments.get('command')}")
             return  # A result is stored only with its call, so this drops both.
         if tool == "ExitPlanMode" and isinstance(plan := arguments.get("plan"), str) and plan.strip():
-            yield HostMessage(
-                self._conversation, f"{key}/plan", "assistant", _clean(plan), self._time, self._uuid, origin="plan"
-            )
+            yield self._message(f"{key}/plan", "assistant", _clean(plan), "plan")
             return
-        yield HostMessage(
-            self._conversation,
-            key,
-            "tool",
-            f"{tool} {claude_tools.describe(arguments)}".strip(),
-            self._time,
-            self._uuid,
-            tool=tool,
-            files=claude_tools.files(arguments),
-            changes_files=tool in claude_tools.EDITORS,
-            call=Call(tool, arguments, self._conversation.folder or ""),
-        )
+        call = self._message(key, "tool", f"{tool} {claude_tools.describe(arguments)}".strip())
+        call.tool, call.call = tool, Call(tool, arguments, self._conversation.folder or "")
+        call.files, call.changes_files = claude_tools.files(arguments), tool in claude_tools.EDITORS
+        yield call
 
     def _result(self, block: _Block) -> Iterator[Event]:
         record, call = self._record, block.tool_use_id
@@ -324,9 +314,14 @@ class _Reading:
 
     def _reply(self, call: str, said: str, origin: Origin | None = None) -> Iterator[HostMessage]:
         if text := _clean(said):
-            yield HostMessage(
-                self._conversation, f"{call}/reply", "user", text, self._time, self._uuid, origin=origin, part_of=call
-            )
+            yield replace(self._message(f"{call}/reply", "user", text, origin), part_of=call)
+
+
+@lru_cache(64)
+def _conversation(session: str, agent: str | None, folder: str | None, in_repository: bool) -> HostConversation:
+    """One object for all its records, since it is a key many times over."""
+    name, parent = (f"{session}/{agent}", session) if agent else (session, None)
+    return HostConversation(HOST, name, parent, folder, in_repository)
 
 
 def _blocks(content: object) -> list[_Block]:

@@ -8,8 +8,7 @@ from engram.episodic.events import DREAM, HostConversation, HostMessage
 
 EDITORS = {"Edit", "MultiEdit", "NotebookEdit", "Write"}
 
-_FILE_ARGUMENTS = ("file_path", "notebook_path")
-_LEADING_ARGUMENTS = (*_FILE_ARGUMENTS, "command", "pattern", "url", "query", "description")
+_LEADING_ARGUMENTS = ("file_path", "notebook_path", "command", "pattern", "url", "query", "description")
 _UNINFORMATIVE_ARGUMENTS = {"activeForm", "id", "model", "old_string", "oldText", "output_mode", "priority", "status"}
 _RUNS_ENGRAM = re.compile(
     r"(?:^|[;&|(]|\brun )[ \t]*(?:[\w=./~-]{1,200}[/ ]){0,4}?engram (?:search|show|recall|why|forget|dream)\b", re.M
@@ -33,12 +32,13 @@ def dreaming(conversation: HostConversation, key: str, time: float, call: str) -
 
 
 def files(arguments: dict[str, Any]) -> tuple[str, ...]:
-    return tuple([path for name in _FILE_ARGUMENTS if isinstance(path := arguments.get(name), str) and path])
+    path = arguments.get("file_path") or arguments.get("notebook_path")
+    return (path,) if path and isinstance(path, str) else ()
 
 
 def describe(arguments: dict[str, Any]) -> str:
     """The call's text arguments, those that say most first."""
-    leading = {name: arguments[name] for name in _LEADING_ARGUMENTS if name in arguments}
+    leading = dict.fromkeys(filter(arguments.__contains__, _LEADING_ARGUMENTS))
     return "\n".join(_texts(leading | arguments, depth=4))
 
 
@@ -49,6 +49,6 @@ def _texts(value: dict[str, Any] | list[Any], depth: int) -> list[str]:
             continue
         if isinstance(inner, str):
             texts.append(inner)
-        elif depth > 1 and isinstance(inner, dict | list):
+        elif depth > 1 and isinstance(inner, (dict, list)):
             texts += _texts(inner, depth - 1)
     return texts

@@ -38,7 +38,7 @@ class Transcript(NamedTuple):
 
 def transcripts_in(path: str, bookmark: Bookmark, problems: list[Problem]) -> Iterator[Transcript]:
     """Those in a file. Each must be read before the next is asked for."""
-    with Path(path).open("rb", buffering=2**18) as file:
+    with Path(path).open("rb", buffering=2**16) as file:
         header = file.read(32)
         if header.startswith(foreign_sqlite.HEADER):
             with closing(Tables(path, bookmark, problems)) as tables:

@@ -17,8 +17,9 @@ from engram.episodic.work.actions import Run
 
 CURRENT = "current"  # The branch on which the call ran.
 _MOST = 300  # Of one output.
-_HISTORY = regexes.lazy(r"\bgit (?:log|show|pull|reset|checkout|switch|worktree|branch)\b")
-_FORGE = regexes.lazy(r"\b(?:gh pr|glab mr) (merge|view|list|status)\b(.*)|\bgh api .*?/pulls\b(?:/(\d+))?")
+# These begin with a letter, which is many times quicker to look for than a word's edge.
+_HISTORY = regexes.lazy(r"git(?<!\wgit) (?:log|show|pull|reset|checkout|switch|worktree|branch)\b")
+_FORGE = regexes.lazy(r"g(?<!\wg)(?:(?:h pr|lab mr) (merge|view|list|status)\b(.*)|h api .*?/pulls\b(?:/(\d+))?)")
 _TARGET = regexes.lazy(
     r"""(?: (?:-R|--repo) \S+| --(?:squash|merge|rebase|admin|delete-branch))* ["']?#?(\w[^\s"']*)"""
 )

@@ -10,7 +10,7 @@ from engram.episodic.work import merge_sightings
 from engram.episodic.work.actions import Run, Text, Work
 from engram.episodic.work.refs import Ref
 
-_GIT = re.compile(r"(?:^| )(?:git ([a-z-]+)|(?:gh|glab) [pm]r (create))(.*)")
+_GIT = re.compile(r"g(?<![^ ]g)(?:it ([a-z-]+)|(?:h|lab) [pm]r (create))(.*)")
 _COMMITTING = {"commit", "cherry-pick", "revert", "merge", "rebase"}
 _COMMITTED = re.compile(r"^\[(detached HEAD|\S+) (?:\(root-commit\) )?([0-9a-f]{7,40})\] (.*)", re.M)
 _LOGGED = re.compile(r"^([0-9a-f]{7,40}) (?:\([^)\n]*\) )?(.*)", re.M)
@@ -58,6 +58,8 @@ def settle(work: Work, result: ToolResult) -> None:
         work.added, work.tasks = {}, None
     elif work.tasks and work.tasks.is_new and (found := _TASK_NUMBER.match(output)):
         work.tasks.tasks[0].number = found[1]
+    if not (work.runs or work.texts):
+        return
     _judge(work.runs, result, shows_error)
     work.merges = merge_sightings.in_output(work.runs, output, failed=result.failed or shows_error)
     git = [(found[1] or found[2], found[3], run) for run in work.runs if (found := _GIT.search(run.command))]
