@@ -1,6 +1,7 @@
 """Messages as they will be stored: redacted, clipped, and joined with their results."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -64,7 +65,7 @@ class Entry(Struct, gc=False):
     branch: str | None = None
     remote: str | None = None
     made_by: str | None = None  # The id of the call that wrote this text.
-    refs: "list[Ref]" = []  # What it is the text of.
+    refs: "Sequence[Ref]" = ()  # What it is the text of.
 
     @classmethod
     def of(cls, message: HostMessage, source: int | None = None, line: int | None = None) -> "Entry":

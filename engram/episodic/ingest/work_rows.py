@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from engram.core.index import chunks
@@ -123,7 +123,7 @@ def task_list(db: Database, conversation: int | None) -> str:
     return scalar(db, sql, conversation) or ""
 
 
-def _refs(entry: Entry) -> list[refs.Ref]:
+def _refs(entry: Entry) -> Sequence[refs.Ref]:
     message = entry.message
     if message.role == "tool":
         return entry.work.commits if entry.work else []

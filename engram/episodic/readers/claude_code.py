@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -150,7 +150,7 @@ def read(source: Lines) -> Iterator[Event]:
     for record in source.records(_RECORDS):
         if record.type == "progress":
             if isinstance(record.data, _Progress) and record.data.agent_id:
-                yield from _relayed(source.path, session, record, record.data)
+                yield from _relayed(source, session, record, record.data)
             continue
         if record.type in ("user", "assistant") and isinstance(record.message, _Message):
             blocks = _blocks(record.message.content)
@@ -167,13 +167,14 @@ def read(source: Lines) -> Iterator[Event]:
         if not (record.uuid and record.session_id and record.timestamp):
             source.report("The message lacks its uuid, sessionId or timestamp")
             yield Unknown("record with other fields")
-        elif not warm_ups.include(record):
-            yield from _Reading(session, record, record.uuid, record.session_id, record.timestamp.timestamp()).events(
-                blocks
-            )
+        elif not (record.is_sidechain and warm_ups.include(record)):
+            reading = _Reading(session, record, record.uuid, record.session_id, record.timestamp.timestamp())
+            if source.is_read_again:
+                yield reading.seen()
+            yield from reading.events(blocks)
 
 
-def _relayed(path: str, session: _Session, record: _Record, progress: _Progress) -> Iterator[Event]:
+def _relayed(source: Lines, session: _Session, record: _Record, progress: _Progress) -> Iterator[Event]:
     """A subagent's edits and commits, where its own transcript is missing."""
     data = bytes(progress.message)
     if not (_MAKES_SOMETHING.search(data) or any(call.encode() in data for call in session.calls)):
@@ -182,14 +183,16 @@ def _relayed(path: str, session: _Session, record: _Record, progress: _Progress)
         own = _RECORDS.decode(data)
     except (ValueError, RecursionError):
         return  # The progress of something else.
-    name = f"agent-{progress.agent_id}.jsonl"
+    path, name = source.path, f"agent-{progress.agent_id}.jsonl"
     places = f"{path.removesuffix('.jsonl')}/subagents/{name}", f"{os.path.dirname(path)}/{name}"  # noqa: PTH120
     if isinstance(own.message, _Message) and own.uuid and own.timestamp and record.session_id:
         blocks = [it for it in _blocks(own.message.content) if it.type == "tool_use" or it.tool_use_id in session.calls]
         if own.type == "user" or not any(map(os.path.exists, places)):
             own.is_sidechain, own.agent_id = True, str(progress.agent_id)
             own.cwd, own.git_branch = record.cwd, record.git_branch
-            yield from _Reading(session, own, own.uuid, record.session_id, own.timestamp.timestamp()).events(blocks)
+            reading = _Reading(session, own, own.uuid, record.session_id, own.timestamp.timestamp())
+            yield reading.seen()
+            yield from reading.events(blocks)
 
 
 class _WarmUps:
@@ -221,11 +224,13 @@ class _Reading:
         agent = (record.agent_id or "sidechain") if record.is_sidechain else None
         self._conversation = _conversation(session_id, agent, record.cwd, bool(record.git_branch))
 
-    def events(self, blocks: list[_Block]) -> Iterator[Event]:
-        yield Seen(self._conversation, self._time)
-        folder = self._record.cwd or ""
-        if not ("claude-mem" in folder and _OBSERVER_FOLDER.search(folder)):
-            yield from self._by_assistant(blocks) if self._record.type == "assistant" else self._by_user(blocks)
+    def seen(self) -> Seen:
+        return Seen(self._conversation, self._time)
+
+    def events(self, blocks: list[_Block]) -> Iterable[Event]:
+        if (folder := self._record.cwd) and "claude-mem" in folder and _OBSERVER_FOLDER.search(folder):
+            return ()
+        return self._by_assistant(blocks) if self._record.type == "assistant" else self._by_user(blocks)
 
     def _message(self, key: str, role: Role, text: str, origin: Origin | None = None) -> HostMessage:
         return HostMessage(
@@ -249,10 +254,11 @@ class _Reading:
                 yield from self._result(block)
             elif block.type not in _BLOCKS:
                 yield Unknown(f'block "{block.type}"')
-        text = _text(blocks).strip()
+        if not (text := _text(blocks).strip()):
+            return
         if self._record.is_compact_summary and (recap := _recap(text)):
             yield self._message(self._uuid, "assistant", recap, "recap")
-        if not text or not self._is_prompt():
+        if not self._is_prompt():
             return
         self._session.is_managed |= is_managed(text)
         if plan := _clean(self._record.plan_content or ""):

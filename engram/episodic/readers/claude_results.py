@@ -6,7 +6,7 @@ host writes it, and only if the record's flags agree.
 
 import re
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -55,7 +55,7 @@ class _Details(Struct):
 _DETAILS = msgspec.json.Decoder(_Details | str | None)
 
 
-class Result(NamedTuple):
+class Result(Struct, gc=False):
     tool: str | None  # None if its call is not in the file.
     text: str
     is_error: bool

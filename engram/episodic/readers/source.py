@@ -48,6 +48,7 @@ class Source:
         self.path = path
         self.offset = 0
         self.misfits: list[int | str] = []  # The lines or rows that are whole, but not as the reader expects.
+        self.is_read_again = False  # Only then need a reader say which records it has `Seen`.
         self._problems = problems
         self._broken_records = 0
 
