@@ -279,8 +279,9 @@ class Recorder:
         find = f"SELECT id, coalesce(project, 0) FROM conversations WHERE {copies.MATCHES_ID_OR_ALIAS}"
         uid = self._conversation_id(conversation)
         known: _ConversationRows = db.execute(find, (uid,)).fetchone()
-        parent_uid = self._uid("conversation", conversation.host, conversation.parent or "")
-        parent: _ConversationRows = db.execute(find, (parent_uid,)).fetchone()
+        parent: _ConversationRows = None
+        if conversation.parent:
+            parent = db.execute(find, (self._uid("conversation", conversation.host, conversation.parent),)).fetchone()
         if self._projects.is_excluded(db, conversation, (known or parent or (0, 0))[1]):
             return None
         own_project = partial(self._projects.ensure, db, conversation, time)

@@ -196,7 +196,7 @@ class Lines(Source):
     def _fingerprint(self, offset: int) -> str:
         position = self._file.tell()
         digest = blake2b(digest_size=8)
-        for start in 0, max(0, offset - _FINGERPRINTED_BYTES):
+        for start in (0, max(0, offset - _FINGERPRINTED_BYTES)) if offset else ():
             self._file.seek(start)
             digest.update(self._file.read(min(offset, _FINGERPRINTED_BYTES)))
         self._file.seek(position)
