@@ -1,11 +1,15 @@
 """Puts messages into the search index."""
 
+from collections.abc import Sequence
+
 from engram.core import labels
 from engram.core.chunking import Strategy
 from engram.core.index import chunks
 from engram.core.index.chunks import Document, Kind
 from engram.core.store import Database
 
+# A message's role, whether it failed, its row, its project's (or 0), its conversation's, its speaker, time and text.
+Indexed = tuple[str, bool, int, int, int, str | None, float, str]
 _KINDS = {
     ("user", False): Kind.USER,
     ("assistant", False): Kind.ASSISTANT,
@@ -16,16 +20,19 @@ _KINDS = {
 
 def index(db: Database, first: int, last: int, scope: str, strategy: Strategy) -> None:
     """Make the messages in these rows searchable."""
+    sql = """
+        SELECT role, failed, messages.id, coalesce(project, 0), conversation, speaker, time, text
+        FROM messages JOIN conversations ON conversations.id = conversation WHERE messages.id BETWEEN ? AND ?
+        ORDER BY messages.id"""
+    add(db, db.execute(sql, (first, last)).fetchall(), scope, strategy)
+
+
+def add(db: Database, messages: Sequence[Indexed], scope: str, strategy: Strategy) -> None:
+    """The same, for a writer that has them at hand."""
     label = labels.number(db, "scope", scope)
-    rows = db.execute(
-        "SELECT role, failed, messages.id, coalesce(project, 0), conversation, speaker, time, text"
-        " FROM messages JOIN conversations ON conversations.id = conversation WHERE messages.id BETWEEN ? AND ?"
-        " ORDER BY messages.id",
-        (first, last),
-    ).fetchall()
-    speakers = {name: labels.number(db, "speaker", name) for name in {row[5] for row in rows} if name}
+    speakers = {name: labels.number(db, "speaker", name) for name in {it[5] for it in messages} if name}
     documents = [
-        Document(_KINDS[role, failed], message, label, project, conversation, speakers.get(name, 0), time, text)
-        for role, failed, message, project, conversation, name, time, text in rows
+        Document(_KINDS[role, failed], row, label, project, conversation, speakers[name] if name else 0, time, text)
+        for role, failed, row, project, conversation, name, time, text in messages
     ]
     chunks.add(db, documents, strategy)

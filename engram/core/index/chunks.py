@@ -75,7 +75,7 @@ def add(db: Database, documents: Sequence[Document], strategy: chunking.Strategy
     insert(
         db, "chunks (kind, owner, scope, project, conversation, speaker, time, length, asks, unembedded, text)", rows
     )
-    keywords.add(db, enumerate([row[-1] for row in rows], first))
+    keywords.add(db, enumerate([str(row[-1]) for row in rows], first))
     if (added := _tracked.get()) is not None:
         added += range(first, first + len(rows))
 

@@ -10,9 +10,8 @@ from engram.core.index import chunks
 from engram.core.redaction import REDACTED, redact, redact_path
 from engram.core.settings import Settings
 from engram.core.store import Database, column, insert, listed, scalar
-from engram.episodic import tombstones
+from engram.episodic import indexing, tombstones
 from engram.episodic.events import Event, HostConversation, HostMessage, Position, Seen, Title, ToolResult, Unknown
-from engram.episodic.indexing import index
 from engram.episodic.ingest import copies, dreaming, forgotten_copies, rereading, work_rows
 from engram.episodic.ingest.call_work import CallWork
 from engram.episodic.ingest.entries import Entry, Stored, answered, was_declined
@@ -218,6 +217,7 @@ class Recorder:
         places: dict[HostConversation, _ConversationRows] = {}
         originals: dict[HostConversation, copies.Originals] = {}
         rows: list[tuple[Any, ...]] = []
+        indexed: list[indexing.Indexed] = []
         first = row = (scalar(db, "SELECT seq FROM sqlite_sequence WHERE name = 'messages'") or 0) + 1
         for uid, entry in self._entries.items():
             message, conversation = entry.message, entry.conversation
@@ -233,7 +233,9 @@ class Recorder:
             elif conversation in originals and (original := originals[conversation].claim(uid, entry)):
                 self._complete(db, original, entry)
             else:
-                rows.append((row, uid, place[0], *self._columns(entry)))
+                speaker = message.speaker and redact(message.speaker)
+                rows.append(self._row(row, uid, place[0], speaker, entry))
+                indexed.append((message.role, entry.failed, row, place[1], place[0], speaker, message.time, entry.text))
                 self._written[uid] = row, place[0], entry
                 self.added[conversation.host]["tool_calls" if message.tool else "messages"] += 1
                 row += 1
@@ -245,15 +247,15 @@ class Recorder:
             " WHERE id = conversation",
             (first,),
         )
-        index(db, first, row - 1, self._scope, self._settings.chunking_strategy)
+        indexing.add(db, indexed, self._scope, self._settings.chunking_strategy)
 
-    def _columns(self, entry: Entry) -> tuple[Any, ...]:
-        """Those of the table `messages` from `host_id` on."""
+    def _row(self, row: int, uid: str, conversation: int, speaker: str | None, entry: Entry) -> tuple[Any, ...]:
+        """Of the table `messages`."""
         it = entry.message
         host_id = it.host_id and (it.host_id if _PLAIN_ID.fullmatch(it.host_id) else redact(it.host_id))
-        about = host_id, it.role, it.speaker and redact(it.speaker), it.time, entry.source, entry.line
+        about = row, uid, conversation, host_id, it.role, speaker, it.time, entry.source, entry.line
         tool = it.tool and self._redact_name(it.tool)
-        return *about, tool, int(entry.failed), entry.result_at, entry.text, it.origin, entry.branch
+        return *about, tool, +entry.failed, entry.result_at, entry.text, it.origin, entry.branch
 
     def _complete(self, db: Database, message: int, copy: Entry) -> None:
         """A call's copy may know more: its result, and that it changed its files."""
@@ -272,7 +274,7 @@ class Recorder:
         if was_declined(text):
             db.execute("UPDATE touched_files SET changed = 0 WHERE message = ?", (message,))
         chunks.retire(db, [message], memories=False)
-        index(db, message, message, self._scope, self._settings.chunking_strategy)
+        indexing.index(db, message, message, self._scope, self._settings.chunking_strategy)
 
     def _place(self, db: Database, entry: Entry) -> _ConversationRows:
         conversation, time = entry.conversation, entry.message.time
