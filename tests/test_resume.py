@@ -1,6 +1,7 @@
 """What `resume` says of a branch whose checkout is gone: its state, its goal, and what is next."""
 
 import shutil
+from datetime import timedelta
 
 import pytest
 
@@ -238,3 +239,40 @@ def test_edits_that_were_committed_by_hand_take_the_title_of_their_pull_request(
     shop.commit(f"{SUBJECT} (#38)")
     sync(keyword_engram, it)
     assert keyword_engram.resume("coupons", project="shop").thread.title == SUBJECT
+
+
+def test_a_pull_request_that_only_git_knows_tells_of_the_commits_made_by_hand(keyword_engram, shop):
+    it = coupons(shop, number=None)
+    shop.git("checkout", "main")
+    shop.git("merge", "--squash", "coupons")
+    shop.commit(f"Coupons for everyone (#37)\n\n* Print coupons\n\nOn thin paper.\n\n* {SUBJECT}")
+    sync(keyword_engram, it)
+    (pull_request,) = keyword_engram.resume("coupons", project="shop").thread.pull_requests
+    assert pull_request.text == f"Coupons for everyone\n\n- Print coupons\n- {SUBJECT}"
+
+
+def test_work_that_went_on_after_a_merge_has_merged_with_the_next_pull_request(keyword_engram, shop):
+    first = coupons(shop)
+    shop.git("checkout", "main")
+    shop.git("merge", "--squash", "coupons")
+    shop.commit(f"{SUBJECT} (#37)")
+    shop.git("checkout", "coupons")
+    second = Claude(shop, "b", "2026-03-04").user("Let them expire").write("expiry.py", "DAYS_A_COUPON_LASTS = 30\n")
+    sync(keyword_engram, first, second)
+    assert keyword_engram.resume("coupons", project="shop").thread.state == "open"
+    shop.git("checkout", "main")
+    shop.time = second.time + timedelta(hours=5)
+    shop.commit("Let coupons expire (#41)")
+    sync(keyword_engram, first, second)
+    found = keyword_engram.resume("coupons", project="shop").thread
+    assert (found.state, found.commits[-1].subject) == ("merged", "Let coupons expire (#41)")
+
+
+def test_it_says_why_the_work_is_on_another_branch(keyword_engram, shop):
+    shop.git("checkout", "-b", "idle")
+    it = coupons(shop, Claude(shop, "a").user(ASKED).assistant("I will branch off."), number=None)
+    it.run("git branch -m vouchers", lambda: shop.git("branch", "-m", "vouchers")).assistant("It is renamed.")
+    sync(keyword_engram, it)
+    notes = {name: keyword_engram.resume(branch=name, project="shop").note for name in ("idle", "coupons", "vouchers")}
+    assert notes["idle"].startswith("No work is recorded on that branch")
+    assert (notes["coupons"], notes["vouchers"]) == ("That branch was renamed.", "")

@@ -32,6 +32,7 @@ class Resumed(Struct):
     others: list[Entry]  # That may have been meant: with no thread, those that are open.
     text: str  # As a model reads it.
     tokens_used: int
+    note: str = ""  # Why the thread is not on the branch that was asked for.
 
 
 class Work(Struct):
@@ -71,11 +72,12 @@ def resume(
         quoter = Quoter(db, *scopes)
         entries = [standup.entry(db, it, quoter) for it in islice(others, _OTHERS)]
         whole = report.of(db, found[0]) if found else None
+        note = _other_branch(db, asked, found[0]) if found and (asked := branch or words) else ""
     while entries and token_counts.estimate(_render(None, entries)) > budget // (4 if whole else 1):
         entries.pop()
-    cut = whole and report.within(whole, budget, lambda it: _render(it, entries))
-    text = _render(cut, entries)
-    return Resumed(cut, entries, text, token_counts.estimate(text))
+    cut = whole and report.within(whole, budget, lambda it: _render(it, entries, note))
+    text = _render(cut, entries, note)
+    return Resumed(cut, entries, text, token_counts.estimate(text), note)
 
 
 def _named(db: Database, name: str, scopes: tuple[str, ...], project: int) -> list[Thread]:
@@ -87,6 +89,15 @@ def _named(db: Database, name: str, scopes: tuple[str, ...], project: int) -> li
         found += threads.with_ref(f"#{ref}" if kind == "pull_request" else ref, scopes, project)
     found = found or list(islice(threads.passing_through(name, scopes, project), 1 + _OTHERS))
     return found or (threads.with_id(name, scopes) if re.fullmatch("[0-9a-f]{6,16}", name) else [])
+
+
+def _other_branch(db: Database, asked: str, thread: Thread) -> str:
+    if any(asked in it.former_names for it in thread.stretches) and asked != thread.branch:
+        return "That branch was renamed."
+    is_its_own = any(asked == it.branch for it in thread.stretches)
+    if not is_its_own and thread in Threads(db).passing_through(asked, [thread.scope], thread.project):
+        return "No work is recorded on that branch. This conversation was on it, and worked on another."
+    return ""
 
 
 def _about(session: Session, db: Database, words: str, scopes: tuple[str, ...], project: int) -> list[Thread]:
@@ -107,10 +118,11 @@ def _about(session: Session, db: Database, words: str, scopes: tuple[str, ...], 
     return [thread for thread, _ in votes.most_common()]
 
 
-def _render(found: Report | None, others: list[Entry]) -> str:
+def _render(found: Report | None, others: list[Entry], note: str = "") -> str:
     listed = standup.render(others, in_detail=False)
     if found:
-        return report.render(found, [parent("other_threads", listed)] if others else [])
+        more = [element("note", note)] if note else []
+        return report.render(found, [*more, parent("other_threads", listed)] if others else more)
     nothing = element("note", "No stored conversation worked on that." + " These are open:" * bool(others))
     return parent("engram_threads", [nothing, *listed])
 

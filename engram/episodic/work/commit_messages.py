@@ -42,6 +42,13 @@ def squashed_subjects(message: str) -> list[str]:
     return [it.strip() for it in _LISTED_SUBJECT.findall(message)]
 
 
+def outline(message: str) -> str:
+    """The title, with the subjects that were squashed into it, or else with the body."""
+    subjects = [f"- {it[2:]}" for it in message.splitlines() if it.startswith("* ")]
+    body = "\n".join(subjects) or message.lstrip().partition("\n")[2].strip()
+    return f"{title(message)}\n\n{body}".rstrip()
+
+
 def pull_request(message: str) -> int | None:
     """The one that this commit merged."""
     return _number(_SQUASHED.search(subject(message)) or _MERGED.search(message))

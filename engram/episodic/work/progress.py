@@ -33,7 +33,7 @@ _OF_THREAD = """json_each(?) rows CROSS JOIN messages m ON conversation = json_e
 
 class PullRequest(NamedTuple):
     number: int | None
-    text: str  # The title, and then the description. Empty if only git tells of it.
+    text: str  # The title, and then the description or, if only git tells of it, the subjects that were squashed.
     written: float | None = None  # When that text was.
 
 
@@ -144,9 +144,12 @@ class Progress:
 
     @cached_property
     def commits(self) -> list[Commit]:
-        """The oldest first. Another pull request that later took up a few of its lines is not its work."""
+        """The oldest first. Another pull request is its work if it took up most of what was left, not a few lines."""
         own, ended = {None, *(it.number for it in self.pull_requests)}, self.thread.ended.timestamp()
-        return [it for it in self._linked if it.pull_request in own or it.time <= ended or not self.thread.owns_branch]
+        found = [it for it in self._linked if it.pull_request in own or it.time <= ended or not self.thread.owns_branch]
+        last = max((it.time for it in found), default=0)
+        left = {row for row, time, path in self._edits if int(time) > last and not _SCRATCH.match(path)}
+        return [it for it in self._linked if it in found or 2 * len(it.sources & left) > len(left)]
 
     @cached_property
     def pull_requests(self) -> list[PullRequest]:
@@ -167,7 +170,12 @@ class Progress:
         numbers = [commit_messages.pull_request(it.message) for it in titled]
         in_git = Counter(filter(None, numbers)) or Counter(it.pull_request for it in self._linked if it.pull_request)
         number = max(in_git, key=in_git.__getitem__, default=None)
-        return [PullRequest(number, unnumbered)] if number or unnumbered else []
+        return [PullRequest(number, unnumbered or self._squashed(number))] if number or unnumbered else []
+
+    def _squashed(self, pull_request: int | None) -> str:
+        """What it was merged as. That also tells of the commits which no conversation made."""
+        merges = (it for it in self._of_conversations if commit_messages.pull_request(it.message) == pull_request)
+        return next((commit_messages.outline(it.message) for it in merges), "")
 
     @cached_property
     def _linked(self) -> list[Commit]:

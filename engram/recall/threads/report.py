@@ -99,8 +99,10 @@ def of(db: Database, thread: Thread) -> Report:
     if goal and any(commit_messages.subject(goal.text) == it.subject for it in progress.commits):
         goal = replace(goal, text=commit_messages.cleaned(goal.text))
     items = open_items(progress, quoter, project)
-    # One with no message of its own is an amended or rebased copy of another.
-    named = [it for it in progress.commits if it.subject] or progress.commits
+    # An amended or rebased copy has no message of its own, or the subject of another that git doesn't have.
+    in_git = {it.subject for it in progress.commits if it.is_in_git}
+    named = [it for it in progress.commits if it.subject and (it.is_in_git or it.subject not in in_git)]
+    named = named or progress.commits
     return Report(
         id=thread.id,
         title=quoter.still_true(thread.title, project),

@@ -26,7 +26,7 @@ def _report(result: Report) -> Iterator[str]:
             number and f"#{number}",
             labels.get("date"),
             labels.get("id"),
-            more and f"{more} more",
+            more and f"({more} more not shown)",
         ).rstrip()
         if request := labels.get("request"):
             yield from map(dim, body(f"Asked: {request}"))
@@ -36,6 +36,7 @@ def _report(result: Report) -> Iterator[str]:
 @lines.register
 def _resumed(result: Resumed) -> Iterator[str]:
     if result.thread:
+        yield from [dim(result.note), ""] if result.note else ()
         yield from lines(result.thread)
     else:
         yield "No stored conversation of this project worked on that. `engram work` lists those that there are."
