@@ -276,3 +276,25 @@ def test_it_says_why_the_work_is_on_another_branch(keyword_engram, shop):
     notes = {name: keyword_engram.resume(branch=name, project="shop").note for name in ("idle", "coupons", "vouchers")}
     assert notes["idle"].startswith("No work is recorded on that branch")
     assert (notes["coupons"], notes["vouchers"]) == ("That branch was renamed.", "")
+
+
+def test_a_commit_that_missed_the_merge_is_left_to_do(keyword_engram, shop):
+    it = coupons(shop)
+    shop.git("checkout", "main")
+    shop.git("merge", "--squash", "coupons")
+    shop.commit(f"{SUBJECT} (#37)")
+    shop.git("checkout", "coupons")
+    it.time = shop.time + timedelta(minutes=5)
+    it.user("Add a note").write("NOTES.md", "Coupons are new in this release.\n").commit("Note the coupons")
+    sync(keyword_engram, it, later(shop, "git log --oneline", f"1234abc {SUBJECT} (#37)"))
+    found = keyword_engram.resume("coupons", project="shop").thread
+    assert found.state == "open"
+    assert "Get “Note the coupons” merged" in found.next
+
+
+def test_a_commit_on_the_default_branch_may_have_merged_as_a_pull_request(keyword_engram, shop):
+    it = Claude(shop, "a").user(ASKED).write("coupons.py", "RATE_OF_A_COUPON = 1\n").commit(SUBJECT)
+    shop.git("reset", "--soft", "HEAD~")
+    shop.commit(f"{SUBJECT} (#37)")
+    sync(keyword_engram, it.assistant("It is committed. Shall I push it?"))
+    assert keyword_engram.resume(project="shop", branch="main").thread.state == "merged"

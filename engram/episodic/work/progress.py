@@ -144,8 +144,10 @@ class Progress:
 
     @cached_property
     def commits(self) -> list[Commit]:
-        """The oldest first. Another pull request is its work if it took up most of what was left, not a few lines."""
-        own, ended = {None, *(it.number for it in self.pull_requests)}, self.thread.ended.timestamp()
+        """The oldest first. A later one of other work counts if it took up most of what was left, not a few lines."""
+        own, ended = {it.number for it in self.pull_requests}, self.thread.ended.timestamp()
+        if not any(it.merged and it.pull_request in own for it in self._linked):
+            own.add(None)
         found = [it for it in self._linked if it.pull_request in own or it.time <= ended or not self.thread.owns_branch]
         last = max((it.time for it in found), default=0)
         left = {row for row, time, path in self._edits if int(time) > last and not _SCRATCH.match(path)}
@@ -230,7 +232,8 @@ class Progress:
     def _merged(self) -> bool:
         """By git or by what any conversation saw, and with no work since."""
         has_own_way = self.thread.owns_branch or self.pull_requests
-        if not has_own_way and stretches.has_default_name(self.thread.branch or "HEAD"):
+        was_squashed = any(it.merged_as and it.pull_request for it in self.commits)  # So it was moved to a branch.
+        if not (has_own_way or was_squashed) and stretches.has_default_name(self.thread.branch or "HEAD"):
             return False
         last_edit = max((time for _, time, _ in self._lasting_edits), default=0)
         last_commit = max((it.time for it in self.commits), default=0)
@@ -241,8 +244,9 @@ class Progress:
             return False
         earlier = {str(it.number) for it in self.pull_requests[:-1]}
         seen = [it for it in self._sightings if it.name not in earlier]
-        # A log goes on showing a merge, so only the first sighting tells that a commit came before it.
+        # A log goes on showing a merge, so only git or the first sighting tells that a commit came before it.
         first = {it.name: it.time for it in reversed(seen)}
+        first |= {str(it.pull_request): it.merged for it in self.commits if it.merged}
         own_commit = max((it.time for it in self.commits if not it.merged), default=0)
         if any(it.time >= last_edit and first[it.name] >= own_commit for it in seen):
             return True

@@ -171,8 +171,13 @@ def _next(progress: Progress, items: list[str], last: Quote | None) -> str:
     if waiting := [it for it in progress.pull_requests if not progress.has_merged(it)]:
         name = f"pull request #{waiting[-1].number}" if waiting[-1].number else "the pull request"
         steps.append(f"Get {name} merged, unless it has been since.")
-    elif progress.thread.owns_branch and any(not it.merged for it in progress.commits) and not progress.pull_requests:
-        steps.append("Get the branch merged, unless it has been since.")
+    elif progress.thread.owns_branch and (left := [it for it in progress.commits if not it.merged]):
+        if not progress.pull_requests:
+            steps.append("Get the branch merged, unless it has been since.")
+        elif left[-1].subject:
+            steps.append(
+                f"Get “{left[-1].subject}” merged, unless it has been since: it came after the pull request's merge."
+            )
     return " ".join([*steps, *boxes]) or "Nothing recorded."
 
 
