@@ -86,6 +86,13 @@ def test_a_question_on_what_the_agent_has_just_said_gets_no_earlier_work(e, keep
     assert WHY in e.inject("Why did the build fail only in CI?", session_id="other").text
 
 
+def test_amid_a_conversation_a_question_has_to_look_back(e, keep):
+    keep(e, a_failed_build(), ClaudeSession("on-it", SHOP).user("Look at it").assistant("The button is blue now."))
+    assert WHY in e.inject("Does the locale matter in CI?").text
+    assert e.inject("Does the locale matter in CI?", session_id="on-it").text == ""
+    assert WHY in e.inject("Did the locale matter in CI?", session_id="on-it").text
+
+
 @pytest.mark.parametrize(
     "order",
     [

@@ -83,7 +83,7 @@ def inject(
     query: Annotated[str, about("The prompt", max_length=1_000_000)],
     *,
     session_id: SessionId | None = None,
-    budget: Budget = 900,
+    budget: Budget = 1200,
     limit: Annotated[int, about("Most results", ge=1, le=_CANDIDATES)] = 3,
     project: Project = None,
     now: Now = None,

@@ -16,7 +16,7 @@ Depth = Literal["shallow", "deep"]
 LINE, EXCERPT, PASSAGE = 100, 350, 700
 _FULL: dict[Depth, int] = {"shallow": 1000, "deep": 4000}
 _IN_FULL: dict[Depth, int] = {"shallow": 3, "deep": 10}
-_BY_RANK = 1000, PASSAGE, PASSAGE, 500  # Of passages. The lower a hit, the less likely that it is the answer.
+_BY_RANK = 1000, 1000, 1000, 500  # Of passages. The lower a hit, the less likely that it is the answer.
 _NARROWEST, _LAST = 8, 250  # What the first hit, and the last, may be cut to.
 _CHARACTERS_A_TOKEN = 2  # About, with the markup.
 

@@ -24,6 +24,7 @@ _INTERROGATIVES = frozenset("how what where which who why".split())
 _POLITE_ORDER = re.compile(r"\b(?:can|could|would|will) you\b", re.I)
 # It goes on from what has just been said, which the agent knows better than any history does.
 _SEQUEL = re.compile(r"^\W*(?:ok|okay|so|also|but|and|yes|no)\b|\b(?:you|your|this|these|those)\b", re.I)
+_LOOKS_BACK = re.compile(r"\b(?:(?:did|was|were|had)(?:n['’]t)?|we|our|ever|happened|earlier|previously)\b", re.I)
 # A word is rare if it is in at most a hundredth of the chunks, and next to weightless if it is in a tenth.
 _RARE, _COMMON, _LEAST_WEIGHT = 0.01, 0.1, 0.05
 _SMALLEST_SAMPLE = 1000  # Chunks. A smaller history is taken for the beginning of one so large.
@@ -45,7 +46,7 @@ class _Bar(NamedTuple):
 
 _ASKED_FACT = _Bar(words=1, rare_words=0, weight=0, share=0.5, relevance=0)
 _TOUCHED_FACT = _Bar(words=2, rare_words=1, weight=0, share=0.5, relevance=0.4)
-_ANSWER = _Bar(words=2, rare_words=0, weight=0.33, share=0.1, relevance=0.2)
+_ANSWER = _Bar(words=2, rare_words=0, weight=0.2, share=0.05, relevance=0.2)
 _EARLIER_WORK = _Bar(words=4, rare_words=2, weight=2.3, share=0.21, relevance=0.5)
 
 
@@ -69,7 +70,9 @@ class Prompt:
         has_mark = bool(_QUESTION_MARK.search(opening)) and not is_order
         is_short = len(words) >= _SHORTEST_QUESTION and len(text) <= _LONGEST_QUESTION
         self._asks = is_short and (has_mark or lowered[0] in _INTERROGATIVES)
-        self.asks_of_the_past = is_short and has_mark and not _SEQUEL.search(opening)
+        # In the middle of a conversation, a question is about the work at hand unless it says otherwise.
+        is_at_hand = bool(conversations) and self._is_english and not _LOOKS_BACK.search(opening)
+        self.asks_of_the_past = is_short and has_mark and not (is_at_hand or _SEQUEL.search(opening))
         # A long one, such as a plan, brings its own background.
         self._lacks_background = len(self._words) >= _SHORTEST_TASK and len(text) <= _OPENING
         self.is_task = self._lacks_background and not self._asks
