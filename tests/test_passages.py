@@ -71,6 +71,7 @@ SOURCES = {
     "closing answer": (lambda it: it.assistant(f"All 12 tests pass.\n\n{CAUSE}\n\nShall I commit?"), CAUSE),
     "after a tool of a server": (lambda it: it.user("Why?").tool("mcp__db__query", "1").assistant(CAUSE), CAUSE),
     "a finding midway": (lambda it: midway(it, f"Now I see the problem. {FINDING} Let me fix that."), FINDING),
+    "with advice": (lambda it: it.assistant(f"{CAUSE} I'd drop the lock."), f"{CAUSE} I'd drop the lock."),
     "pull request": (lambda it: it.pull_request(3, "Use integers", f"{REASON}\n\n## Test plan\n- [x] pytest"), REASON),
     "note": (lambda it: it.write("CLAUDE.md", f"{CAUSE}\n"), CAUSE),
     "recap": (lambda it: it.recap(f"4. Errors and fixes:\n   {CAUSE}"), f"Errors and fixes:\n{CAUSE}"),
@@ -98,15 +99,9 @@ NOTHING = {
         "Here is what changed:\n"
         + "".join(f"- The {n} page now has a badge, which shows only when it was not paid\n" for n in PAGES)
     ),
-    "advice": lambda it: it.user("Why?").assistant(f"{CAUSE} I'd drop the lock altogether."),
     "a review's finding": lambda it: it.user("Review it").assistant(f"## Bug 3: The export hangs\n{FINDING}"),
     "a plan's step": lambda it: it.plan(f"# Fix the export\n\nOne line.\n\n## The worker\n{FINDING}"),
     "a failure of that day": lambda it: it.assistant(f"The one failure is pre-existing. {CAUSE}"),
-    "a list with a reason in passing": lambda it: it.assistant(
-        "Here is what changed:\n"
-        + "".join(f"- The {n} page now has a badge, which shows only when it was not paid\n" for n in PAGES)
-        + "- The badge is red instead of grey"
-    ),
     "a recap of what is unsolved": lambda it: it.recap(f"5. Problem Solving:\n   - Ongoing: {FINDING}"),
     "a guess": lambda it: it.assistant(f"My hypothesis is this. {CAUSE}"),
     "red, then green": lambda it: it.run("tox", "tox: command not found", failed=True).run("nvm use && tox", "ok"),

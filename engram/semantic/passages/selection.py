@@ -39,8 +39,6 @@ TALK = re.compile(
 )
 # In the middle of a turn, it is still thinking aloud.
 _UNSURE = re.compile(r"\b(?:wait|actually|likely|probably|might|seems?|looks like|I (?:\w+ )?(?:need|should))\b", re.I)
-# It proposes, and only what follows tells whether that was done.
-_ADVICE = re.compile(r"\brecommend|\bI(?:['’]d| would)\b", re.I)
 # One of a series, as in "Fix 3" or "H1.": a step of the work, or a finding that is about to be fixed.
 _NUMBERED = re.compile(r"(?:^|/ )(?:[^\W\d]+ #?|[A-Z])?\d{1,2}[a-z]?(?:[.:)]| [—–(-])(?!\d)|#\d{1,2}[) ]")
 _NOT_MINE = re.compile(r"\bpre-existing\b", re.I)  # Of the checks that failed that day.
@@ -81,7 +79,7 @@ _WORTH: dict[Kind, float] = {
     "closing": 0.2,
     "plan": -0.1,
     "recap": -0.2,
-    "remark": -0.6,
+    "remark": -0.2,
 }
 
 
@@ -125,7 +123,7 @@ def _trimmed(paragraph: list[str], source: Source) -> list[str]:
     if source.kind == "note":
         return paragraph
     if source.kind in SPOKEN:
-        if _NOT_MINE.search(text) or _ADVICE.search(_words(text)):
+        if _NOT_MINE.search(text):
             return []
         paragraph = _without_talk(paragraph, source)
     if source.kind == "recap":
@@ -202,23 +200,13 @@ def _explains(section: Section, source: Source) -> bool:
 
 
 def _lasts(section: Section, source: Source) -> bool:
-    """Steps, findings and lists of changes are of their moment. Listed learnings are left to the rules."""
+    """Steps, findings and routine parts are of their moment. Listed learnings are left to the rules."""
     own_heading = section.heading.rpartition(" / ")[2]
     if learnings.HEADING.fullmatch(own_heading):
         return False
-    if source.kind == "note":
-        return True
-    if ROUTINE.search(own_heading) or _NUMBERED.search(section.heading):
+    if source.kind != "note" and (ROUTINE.search(own_heading) or _NUMBERED.search(section.heading)):
         return False
-    if source.kind == "plan":
-        return _is_for_reasons(section, source) or bool(_REASON.search(section.heading))
-    if source.kind not in SPOKEN:
-        return True
-    is_a_list = all(sections.is_item(it) or it.endswith(":") for it in section.blocks)
-    is_of_changes = source.files and (is_a_list or section.heading.startswith("Changes"))
-    words = _words("\n".join(section.lines))
-    explains = EXPLAINING.search(section.heading) or _CAUSE.search(words) or len(_REASON.findall(words)) > 1
-    return bool(explains or not is_of_changes)
+    return source.kind != "plan" or _is_for_reasons(section, source) or bool(_REASON.search(section.heading))
 
 
 def _score(section: Section, source: Source) -> float:
