@@ -298,3 +298,14 @@ def test_a_commit_on_the_default_branch_may_have_merged_as_a_pull_request(keywor
     shop.commit(f"{SUBJECT} (#37)")
     sync(keyword_engram, it.assistant("It is committed. Shall I push it?"))
     assert keyword_engram.resume(project="shop", branch="main").thread.state == "merged"
+
+
+def test_the_last_word_before_the_merge_is_told(keyword_engram, shop):
+    it = coupons(shop).assistant(DONE).user("Is anything left?").assistant("No, it is finished.")
+    shop.git("checkout", "main")
+    shop.git("merge", "--squash", "coupons")
+    shop.time = it.time + timedelta(minutes=5)
+    shop.commit(f"{SUBJECT} (#37)")
+    sync(keyword_engram, it)
+    found = keyword_engram.resume("coupons", project="shop").thread
+    assert (found.state, [turn.text for turn in found.afterwards]) == ("merged", ["No, it is finished."])

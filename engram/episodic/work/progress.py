@@ -78,15 +78,17 @@ class Progress:
         return goals.choose([goals.Said(*it) for it in rows], began, work, telling)
 
     def ending(self, before: float = times.LATEST) -> list[Turn]:
-        """The turn that concludes it, and those after it. Once it has merged, only those whose work went into that."""
+        """The turn that concludes it, and those after. Of merged work, those that went into it, and its last word."""
         edits = {row for row, _, _ in self._lasting_edits}
         kept = (edits & self._held or edits) if self._merged else edits
         merge = self._sightings[0].message if self._merged and self._sightings else None
         described = {row for (row,) in self._select("m.id", "origin = 'pull_request'")}
+        merged = max((it.merged or 0 for it in self.commits), default=0)
         later: list[Turn] = []
         for turn in self._turns_backwards(before):
             own = kept.intersection(turn.work)
-            if self._merged and not own and not self._delivers(turn):
+            is_last_word = not later and turn.answer and self._time(turn.answer) < merged
+            if self._merged and not (own or is_last_word or self._delivers(turn)):
                 continue
             later.insert(0, turn := self._on_its_work(turn, max(own)) if own else turn)
             if turn.answer and merge in turn.work:
@@ -293,7 +295,7 @@ class Progress:
                     # A turn that spans two stretches tells of those in which it worked.
                     work = stretches.work_in(self._db, stretch.conversation, rows[0], rows[-1])
                     is_within = not work or any(stretch.first <= row <= stretch.last for row in work)
-                if is_within and scalar(self._db, "SELECT time < ? FROM messages WHERE id = ?", before, rows[-1]):
+                if is_within and self._time(rows[-1]) < before:
                     yield self._within(stretch, turn)
 
     def _within(self, stretch: Stretch, turn: Turn) -> Turn:
@@ -332,6 +334,9 @@ class Progress:
 
     def _length(self, message: int | None) -> int:
         return scalar(self._db, "SELECT length(text) FROM messages WHERE id = ?", message) or 0
+
+    def _time(self, message: int) -> float:
+        return float(scalar(self._db, "SELECT time FROM messages WHERE id = ?", message))
 
     def _delivers(self, turn: Turn) -> bool:
         """Whether it committed, pushed, or opened or merged a pull request."""
