@@ -87,6 +87,14 @@ def test_a_later_part_of_a_thread_shows_the_facts_of_the_earlier_and_can_drop_th
     assert FACT["text"] not in contents(keyword_engram)
 
 
+def test_a_negation_counts_with_a_curly_apostrophe(keyword_engram, tmp_path):
+    said = "The exporter doesn’t follow symbolic links in the archive folder."
+    talk(keyword_engram, tmp_path, "?", said)
+    facts = [{"quote": said, "text": it, "type": "fact"} for it in (said, said.replace("doesn’t follow", "follows"))]
+    assert [it.item for it in answer(keyword_engram, facts=facts).refused] == [facts[1]["text"]]
+    assert said in contents(keyword_engram)
+
+
 def test_a_later_dream_leaves_the_agents_work_alone(engram):
     (task,) = engram.dream_next().tasks
     engram.dream_submit([{"task": task.id, "facts": [FACT], "drop": [{"id": known(task)[0], "why": "repeated"}]}])
@@ -343,6 +351,7 @@ def test_a_pair_is_judged_and_that_can_be_undone(keyword_engram, tmp_path):
     for day, said in enumerate(texts, 1):
         talk(engram, tmp_path, "What is it?", said, day=day)
         answer(engram, facts=[{"quote": said, "text": said, "type": "fact"}])
+    answer(engram)
     (task,) = engram.dream_next().tasks
     verdict = {"task": task.id, "only_in_a": "CSV", "only_in_b": "Parquet", "outdated": "A"}
     assert engram.dream_submit([verdict | {"only_in_a": "XML"}]).refused

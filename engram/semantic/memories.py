@@ -174,10 +174,14 @@ def passages_of(db: Database, scope: str, project: int | None) -> list[int]:
     return _rows(db, f"scope = ? AND project IS ? AND {_OPEN_PASSAGE} ORDER BY valid_from, id", scope, project)
 
 
+def distilled(db: Database, scope: str, project: int | None) -> list[int]:
+    """What the user's agent has made of the assistant's words, in the order in which it did."""
+    is_distilled = f"""{_OPEN} AND extracted AND provenance = 'reflection' AND instr(tags, '"{DISTILLED}"')"""
+    return _rows(db, f"scope = ? AND project IS ? AND {is_distilled} ORDER BY id", scope, project)
+
+
 def accounts_of_work(db: Database, scope: str, project: int | None) -> list[int]:
-    """The passages, and what the user's agent has made of the assistant's words."""
-    distilled = f"""{_OPEN} AND extracted AND provenance = 'reflection' AND instr(tags, '"{DISTILLED}"')"""
-    return passages_of(db, scope, project) + _rows(db, f"scope = ? AND project IS ? AND {distilled}", scope, project)
+    return passages_of(db, scope, project) + distilled(db, scope, project)
 
 
 def weakest_passage(db: Database, scope: str, project: int | None) -> Memory | None:

@@ -13,12 +13,15 @@ from engram.core.embeddings import StoreModel
 from engram.core.redaction import redact
 from engram.core.store import Database, Store
 from engram.dream import journal
-from engram.dream.agent import area_tasks, handed, pair_tasks, thread_tasks
+from engram.dream.agent import area_tasks, handed, pair_tasks, thread_tasks, tidy_tasks
 from engram.dream.agent.kinds import Kind, Offer, Place, Receipt, Reply, Request
 from engram.dream.results import AgentTask, Batch, Refusal, Run, Submitted
 
-# In the order in which they are handed out: each works on what those before it leave.
-KINDS: dict[str, Kind[Any, Any]] = {it.name: it for it in (thread_tasks.KIND, pair_tasks.KIND, area_tasks.KIND)}
+# In the order in which they are handed out: each works on what those before it leave. Tidying is due only after many
+# threads, or the last.
+KINDS: dict[str, Kind[Any, Any]] = {
+    it.name: it for it in (tidy_tasks.KIND, thread_tasks.KIND, pair_tasks.KIND, area_tasks.KIND)
+}
 
 _BATCH = 10_000  # Tokens. Hosts cut a tool's result at about 30,000 characters.
 _FOR_INSTRUCTIONS = 1000

@@ -1,7 +1,7 @@
 """The agent's answer to a thread's digest: facts, which may take the place of known memories, and what to drop."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from dataclasses import replace as changed
 from typing import Annotated, Literal
 
@@ -79,7 +79,7 @@ def accept(db: Database, scope: str, reading: Reading, reply: Reply[Answer], cau
     """A known memory stays until every fact that was to replace it is kept, be that in a later answer."""
     receipt, answer, digest = Receipt(), reply.value, digests.of(db, reading.parts)
     named = [*(it for fact in answer.facts for it in fact.replaces), *(it.id for it in answer.drop)]
-    judged, kept = [*_matching(reading, named), *reading.owed], _matching(reading, answer.keep)
+    judged, kept = [*known.matching(reading.known, named), *reading.owed], known.matching(reading.known, answer.keep)
     going = [*judged, *(it for it in _passages(db, digest, scope) if it not in kept)]  # No fact repeats these.
     heirs: dict[str, list[Memory]] = defaultdict(list)
     refused = Counter(it for item in reply.unfit for it in reading.known if it[: ids.SHORTEST_PREFIX] in str(item))
@@ -88,10 +88,10 @@ def accept(db: Database, scope: str, reading: Reading, reply: Reply[Answer], cau
             done, new = _keep(db, fact, digest, reading, going, cause)
         except InvalidInput as problem:
             receipt.refused.append((fact.text, str(problem)))
-            refused.update(_matching(reading, fact.replaces))
+            refused.update(known.matching(reading.known, fact.replaces))
             continue
         receipt.done[done] += 1
-        for old in _matching(reading, fact.replaces):
+        for old in known.matching(reading.known, fact.replaces):
             heirs[old] += [new] if new and new.id != old else []
     reading.owed = dict(Counter(reading.owed) - Counter({old: len(new) for old, new in heirs.items()}) | refused)
     replaced = (_replace(db, old, new, digest, cause) for old, new in heirs.items() if new and old not in reading.owed)
@@ -117,7 +117,7 @@ def _passages(db: Database, digest: Digest, scope: str) -> list[str]:
 
 
 def _drop(db: Database, reading: Reading, drop: Drop, needed: Container[str], cause: Cause) -> bool:
-    memory = _changeable(db, reading, drop.id)
+    memory = known.changeable(db, reading.known, drop.id)
     if memory.id in needed:
         raise InvalidInput("it stays, since a fact that was to replace it was refused: mend that fact")
     if memory.is_current:
@@ -133,7 +133,7 @@ def _checked(
     objections, replaced = [], []
     for prefix in dict.fromkeys(fact.replaces):
         try:
-            replaced.append(old := _changeable(db, reading, prefix))
+            replaced.append(old := known.changeable(db, reading.known, prefix))
         except InvalidInput as problem:
             objections.append(str(problem))
             continue
@@ -146,7 +146,7 @@ def _checked(
     thread = Threads(db).of_conversation(reading.parts[0].conversation)
     try:
         sound = [it for it in shown if facts.TRANSLATED not in it.tags]
-        days = {f"{times.local(it.turn.time):%Y-%m-%d}" for it in digest.entries}
+        days = {f"{times.local(it.turn.time):%Y-%m-%d %H:%M}" for it in digest.entries}
         finding = facts.checked(fact, digest, sound, " ".join([known.heading(thread) if thread else "", *days]))
     except InvalidInput as problem:
         raise InvalidInput("; ".join([str(problem), *objections])) from None
@@ -204,22 +204,6 @@ def _replace(db: Database, memory_id: str, heirs: list[Memory], digest: Digest, 
     memories.save(db, replace(old, status="archived"), cause, f"merged into {new.id}")
     dependents.add(db, old.id, [it.id for it in heirs])
     return "replaced"
-
-
-def _matching(reading: Reading, prefixes: Iterable[str]) -> list[str]:
-    long_enough = tuple(it for it in prefixes if len(it) >= ids.SHORTEST_PREFIX)
-    return [it for it in reading.known if it.startswith(long_enough)]
-
-
-def _changeable(db: Database, reading: Reading, prefix: str) -> Memory:
-    found = _matching(reading, [prefix])
-    if len(found) != 1 or not (memory := memories.get(db, found[0])):
-        raise InvalidInput(
-            f"{prefix[:20]} is not among this task's known memories: copy its id from the task, or leave it out"
-        )
-    if not known.is_open_to_change(db, memory):
-        raise InvalidInput(f"{prefix} is fixed: leave it out, since only the user changes it")
-    return memory
 
 
 def _contradicts_the_user(db: Database, doubted: list[str]) -> bool:

@@ -1,11 +1,13 @@
 """The memories that are shown beside a digest, so that the agent repeats none and can mend them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from math import log
 from typing import NamedTuple
 
+from engram.core import ids
+from engram.core.errors import InvalidInput
 from engram.core.store import Database
 from engram.dream import journal
 from engram.episodic import forgetting as episodic_forgetting
@@ -54,6 +56,27 @@ def is_open_to_change(db: Database, memory: Memory) -> bool:
     is_users = memory.is_vouched_for or memory.author or (memory.type in RULES and memory.status == "active")
     is_spared = any(journal.was_undone(db, memory.id, done) for done in ("archived", "superseded"))
     return not (is_users or is_spared or memory.is_proposed or versions.is_vouched_for(db, memory.id))
+
+
+def matching(shown: Sequence[str], prefixes: Iterable[str]) -> list[str]:
+    """Among the ids of the memories that a task showed."""
+    long_enough = tuple(it for it in prefixes if len(it) >= ids.SHORTEST_PREFIX)
+    return [it for it in shown if it.startswith(long_enough)]
+
+
+def named(db: Database, shown: Sequence[str], prefix: str) -> Memory | None:
+    found = matching(shown, [prefix])
+    return memories.get(db, found[0]) if len(found) == 1 else None
+
+
+def changeable(db: Database, shown: Sequence[str], prefix: str) -> Memory:
+    if not (memory := named(db, shown, prefix)):
+        raise InvalidInput(
+            f"{prefix[:20]} is not among this task's known memories: copy its id from the task, or leave it out"
+        )
+    if not is_open_to_change(db, memory):
+        raise InvalidInput(f"{prefix} is fixed: leave it out, since only the user changes it")
+    return memory
 
 
 def heading(thread: Thread) -> str:

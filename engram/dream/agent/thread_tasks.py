@@ -83,7 +83,8 @@ def _fitting(db: Database, stretches: list[Unread], room: int) -> tuple[list[Unr
 
 def _dated(digest: Digest) -> str:
     days = groupby(digest.entries, lambda it: (it.conversation, times.local(it.turn.time).date()))
-    return "".join(f"--- {day}\n{''.join(it.line for it in entries)}" for (_, day), entries in days)
+    parts = (list(entries) for _, entries in days)
+    return "".join(f"--- {times.local(it[0].turn.time):%Y-%m-%d %H:%M}\n{Digest(it).text}" for it in parts)
 
 
 KIND = Kind(

@@ -57,6 +57,7 @@ class Term(NamedTuple):
 
 
 def respelled(text: str) -> str:
+    text = text.replace("’", "'")
     for pattern, spelled in _RESPELLINGS:
         text = pattern.sub(spelled, text)
     return text

@@ -33,6 +33,7 @@ _PIECE = re.compile(r"\d+|[^\W\d_]+")
 _NAME = re.compile(r"`[^`]+`|\d+|(?<!\w)--[\w-]+|\b\w+(?:[._]\w{2,})+|(?<!\w)/[\w/]+|\b\w*[a-z][A-Z]\w*")
 _CAPITALISED = re.compile(r"(?<=[a-z,] )[A-Z]\w{2,}")  # Within a sentence.
 _MOST_CAPITALS = 0.1  # Their share of a text's words, where they are names.
+_REPORTED = re.compile(r"\b(?:say|said|according to)\b", re.I)
 _COUNT = re.compile(r"(?<![\w.,])(\d+) ?([^\W\d]{4,})")
 
 
@@ -110,10 +111,10 @@ def distortions(fact: str, quote: str) -> Iterator[str]:
     for sentence in prose.sentences(fact):
         if (said := wording.stems(sentence) - _CHOOSING) and len(said & quoted) >= _FROM_THE_SOURCE * len(said):
             if any(said & _negated(_CHOICE.sub(" ", a)) and not _denied(b) for a, b in permutations((sentence, quote))):
-                yield "only one of it and its source has a negation: keep the source's, or cite where yours stands"
+                yield f'only one of "{sentence[:60]}" and its source has a negation: keep to the source\'s words'
             if _reverses(sentence, quote):
                 yield "it reverses what its source chose and turned down: say what was chosen over what"
-            if wording.is_hedged(quote) and not wording.is_hedged(fact):
+            if wording.is_hedged(quote) and not (wording.is_hedged(fact) or _REPORTED.search(fact)):
                 yield "its source is only a guess: keep the doubt, or cite where it was settled"
 
 
