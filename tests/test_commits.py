@@ -3,10 +3,14 @@
 import shutil
 import subprocess
 import time
+from collections import Counter
+from itertools import pairwise
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from engram.episodic.work import commits, git, merges
+from engram.episodic.work import commits, git, merges, repository
 from tests.repositories import Repository
 
 ROUNDING = "def total_tax(lines):\n    return round(sum(line.tax for line in lines), 2)\n"
@@ -221,3 +225,19 @@ def test_a_git_that_hangs_or_never_ends_is_stopped(tmp_path, monkeypatch, script
     start = time.monotonic()
     assert len(git.run(tmp_path, "log", seconds=0.2)) <= 64_000_000
     assert time.monotonic() - start < 10
+
+
+_TEXTS = st.lists(st.sampled_from(["a\n", "ab\n", "b\n", "\n", "a"]), max_size=8).map("".join)
+
+
+@settings(max_examples=15)
+@given(st.lists(_TEXTS, min_size=2, max_size=5, unique=True))
+def test_a_commit_adds_the_lines_that_its_file_has_more_often_than_before(tmp_path_factory, versions):
+    shop, hashes = Repository(tmp_path_factory.mktemp("lines") / "shop"), []
+    for text in versions:
+        shop.write("notes.txt", text)
+        hashes.append(shop.commit("Change the notes", "2026-03-02T10:00"))
+    found = repository.added_lines(shop.path, list(repository.changed_files(shop.path, hashes)))
+    counts = [Counter(text.splitlines()) for text in ["", *versions]]
+    expected = {commit: set(after - before) for commit, (before, after) in zip(hashes, pairwise(counts), strict=True)}
+    assert {file.commit: set(lines) for file, lines in found} == expected
