@@ -8,6 +8,8 @@ export interface Answer<T> {
   error?: Failure;
   /** The data answers earlier arguments. */
   isStale?: boolean;
+  /** The arguments that it does answer. */
+  args?: object;
 }
 
 const MOST_WAITED_MS = 1000;
@@ -31,7 +33,7 @@ export function useLive<T>(operation: string, args: object = {}, delayMs = 0): A
       while (wanted && !left.signal.aborted) {
         wanted = 1;
         try {
-          setAnswer({ data: await call<T>(operation, args, left.signal), to: question });
+          setAnswer({ data: await call<T>(operation, args, left.signal), to: question, args });
         } catch (thrown) {
           const error = thrown as Failure;
           if (left.signal.aborted) return;
@@ -39,6 +41,7 @@ export function useLive<T>(operation: string, args: object = {}, delayMs = 0): A
             data: to === question && error.passes ? data : undefined,
             error,
             to: question,
+            args,
           }));
         }
         wanted--;

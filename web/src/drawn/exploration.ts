@@ -46,10 +46,11 @@ export function useExploration({ opensOnAreas = false } = {}): Exploration {
   // The latest project changes with the work. Named in the address, it stays, and goes along to the other views.
   const unnamed = wantsAreas && !query.project && !live.isStale && live.data?.areas && live.data.project;
   useEffect(() => void (unnamed && amend({ project: unnamed })), [unnamed]);
-  const steps = useMemo(
-    () =>
-      live.data ? [JSON.stringify({ ...filters, project: live.data.project }), ...around, `?${live.data.search}`] : [],
-    [live.data],
-  );
+  const steps = useMemo(() => {
+    if (!live.data) return [];
+    // The address may have moved on by the time that the answer is drawn.
+    const { around, search, ...filtered } = live.args as { around: string[]; search?: string };
+    return [JSON.stringify({ ...filtered, project: live.data.project }), ...around, `?${live.data.search}`];
+  }, [live.data]);
   return { query, amend, filters, live, steps };
 }
