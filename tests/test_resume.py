@@ -251,12 +251,16 @@ def test_a_pull_request_that_only_git_knows_tells_of_the_commits_made_by_hand(ke
     assert pull_request.text == f"Coupons for everyone\n\n- Print coupons\n- {SUBJECT}"
 
 
-def test_work_that_went_on_after_a_merge_has_merged_with_the_next_pull_request(keyword_engram, shop):
-    first = coupons(shop)
+def squash(shop):
     shop.git("checkout", "main")
     shop.git("merge", "--squash", "coupons")
     shop.commit(f"{SUBJECT} (#37)")
     shop.git("checkout", "coupons")
+
+
+def test_work_that_went_on_after_a_merge_has_merged_with_the_next_pull_request(keyword_engram, shop):
+    first = coupons(shop)
+    squash(shop)
     second = Claude(shop, "b", "2026-03-04").user("Let them expire").write("expiry.py", "DAYS_A_COUPON_LASTS = 30\n")
     sync(keyword_engram, first, second)
     assert keyword_engram.resume("coupons", project="shop").thread.state == "open"
@@ -280,10 +284,7 @@ def test_it_says_why_the_work_is_on_another_branch(keyword_engram, shop):
 
 def test_a_commit_that_missed_the_merge_is_left_to_do(keyword_engram, shop):
     it = coupons(shop)
-    shop.git("checkout", "main")
-    shop.git("merge", "--squash", "coupons")
-    shop.commit(f"{SUBJECT} (#37)")
-    shop.git("checkout", "coupons")
+    squash(shop)
     it.time = shop.time + timedelta(minutes=5)
     it.user("Add a note").write("NOTES.md", "Coupons are new in this release.\n").commit("Note the coupons")
     sync(keyword_engram, it, later(shop, "git log --oneline", f"1234abc {SUBJECT} (#37)"))
