@@ -240,7 +240,7 @@ def test_a_hard_delete_names_every_repository(ada, port, tmp_path, way):
     notes = " ".join(ada.engram.forget(**target, hard=True).notes)
     assert str(ada.clone) in notes
     assert str(tmp_path / "other") in notes
-    assert b"8080" not in files_of(ada)
+    assert b"listen" not in files_of(ada)
 
 
 def test_a_hard_delete_takes_the_text_of_a_share_that_no_longer_shows(ada, bo, port):
@@ -248,7 +248,7 @@ def test_a_hard_delete_takes_the_text_of_a_share_that_no_longer_shows(ada, bo, p
     bo.engram.memories_update(port, tags=["net"])
     ada.pull(bo)
     ada.engram.forget(port, hard=True)
-    assert b"8080" not in files_of(ada)
+    assert b"listen" not in files_of(ada)
 
 
 def test_a_merged_projects_promises_are_shared(ada):
