@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from engram.dream.agent import text
 from engram.interfaces.cli.commands import root
 from tests.hooking import ROOMY_DEADLINE
-from tests.support import ClaudeSession, run
+from tests.support import ClaudeSession, run, write_lines
 from tests.test_extraction import contents, conversation_id, held, talk
 from tests.test_mcp import talk as over_mcp
 
@@ -95,6 +95,14 @@ def test_a_negation_counts_with_a_curly_apostrophe(keyword_engram, tmp_path):
     assert said in contents(keyword_engram)
 
 
+def test_the_minute_of_a_later_message_is_no_number_of_the_task(keyword_engram, tmp_path):
+    turns = ("user", ASKED, "10:00"), ("assistant", CAUSE, "10:45")
+    lines = [{"conversation": "c", "role": role, "text": it, "time": f"2026-03-01T{at}:00Z"} for role, it, at in turns]
+    keyword_engram.sync(write_lines(tmp_path / "late.jsonl", lines))
+    (refusal,) = answer(keyword_engram, facts=[FACT | {"text": f"{FACT['text']} It has 45 tables."}]).refused
+    assert "doesn't have 45" in refusal.reason
+
+
 def test_a_later_dream_leaves_the_agents_work_alone(engram):
     (task,) = engram.dream_next().tasks
     engram.dream_submit([{"task": task.id, "facts": [FACT], "drop": [{"id": known(task)[0], "why": "repeated"}]}])
@@ -123,6 +131,7 @@ def test_a_dropped_passage_is_listed_and_comes_back(engram):
         ({"text": "The user's wedding is in the spring."}, "something else"),
         ({"quote": "holds a lock", "text": "It holds a lock."}, "negation"),
         ({"quote": "move to Kafka", "text": "We move to Kafka."}, "guess"),
+        ({"quote": "move to Kafka", "text": "We move to Kafka later. That is what was said."}, "guess"),
         ({"type": "convention"}, "user's own words"),
         ({"type": "directive"}, "type"),
         ({"quote": ASKED, "text": "Always skip the nightly export tests.", "type": "correction"}, ""),

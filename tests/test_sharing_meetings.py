@@ -1,6 +1,7 @@
 """Where sharing meets forgetting, dreams, extraction and odd revisions."""
 
 # ruff: noqa: F811 (fixtures are imported)
+import re
 import shutil
 
 import pytest
@@ -18,6 +19,8 @@ TALK = [
     said("We chose SQLite for the queue because it needs no server.", project=PROJECT),
     said("Honestly I'll rotate the staging keys by Friday.", project=PROJECT),
 ]
+
+PORT_MEMORY = re.compile(rb"listen|(?<![0-9a-f]{2})8080(?![0-9a-f]{2})")  # A random id may hold those digits.
 
 
 def hear(member, talk=TALK, now="2026-03-03"):
@@ -240,7 +243,7 @@ def test_a_hard_delete_names_every_repository(ada, port, tmp_path, way):
     notes = " ".join(ada.engram.forget(**target, hard=True).notes)
     assert str(ada.clone) in notes
     assert str(tmp_path / "other") in notes
-    assert b"listen" not in files_of(ada)
+    assert not PORT_MEMORY.search(files_of(ada))
 
 
 def test_a_hard_delete_takes_the_text_of_a_share_that_no_longer_shows(ada, bo, port):
@@ -248,7 +251,7 @@ def test_a_hard_delete_takes_the_text_of_a_share_that_no_longer_shows(ada, bo, p
     bo.engram.memories_update(port, tags=["net"])
     ada.pull(bo)
     ada.engram.forget(port, hard=True)
-    assert b"listen" not in files_of(ada)
+    assert not PORT_MEMORY.search(files_of(ada))
 
 
 def test_a_merged_projects_promises_are_shared(ada):

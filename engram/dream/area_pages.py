@@ -121,7 +121,8 @@ def _cited(line: Written, given: Sequence[Source]) -> list[Source]:
     if len(cited) < len(set(line.sources)):
         raise InvalidInput("its sources must be ids of this task's notes")
     said, source = evidence.words(line.text), "\n".join(text.said(it.line) for it in cited)
-    if unknown := evidence.invented(line.text, question(cited)):
+    days = " ".join(f"{it.line.date:%Y-%m-%d}" for it in cited)
+    if unknown := evidence.invented(line.text, f"{source}\n{days}"):
         raise InvalidInput(f"its sources don't have {', '.join(sorted(unknown))}")
     if len(said & evidence.words(source)) < _FROM_THE_CITED * len(said):
         raise InvalidInput("too few of its words are its sources': keep to their language and terms, and add nothing")

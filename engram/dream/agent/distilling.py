@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from engram.core import ids, times
+from engram.core import ids
 from engram.core.changes import Cause
 from engram.core.errors import InvalidInput
 from engram.core.llm import Task
@@ -146,7 +146,7 @@ def _checked(
     thread = Threads(db).of_conversation(reading.parts[0].conversation)
     try:
         sound = [it for it in shown if facts.TRANSLATED not in it.tags]
-        days = {f"{times.local(it.turn.time):%Y-%m-%d %H:%M}" for it in digest.entries}
+        days = [time for time, _ in known.by_day(digest)]
         finding = facts.checked(fact, digest, sound, " ".join([known.heading(thread) if thread else "", *days]))
     except InvalidInput as problem:
         raise InvalidInput("; ".join([str(problem), *objections])) from None

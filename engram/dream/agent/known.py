@@ -6,7 +6,7 @@ from itertools import groupby
 from math import log
 from typing import NamedTuple
 
-from engram.core import ids
+from engram.core import ids, times
 from engram.core.errors import InvalidInput
 from engram.core.store import Database
 from engram.dream import journal
@@ -81,6 +81,13 @@ def changeable(db: Database, shown: Sequence[str], prefix: str) -> Memory:
 
 def heading(thread: Thread) -> str:
     return thread.title + (f" ({thread.branch})" if thread.branch else "")
+
+
+def by_day(digest: Digest) -> list[tuple[str, Digest]]:
+    """Each conversation's messages of one day, after the time that is shown above them."""
+    days = groupby(digest.entries, lambda it: (it.conversation, times.local(it.turn.time).date()))
+    parts = (list(entries) for _, entries in days)
+    return [(f"{times.local(it[0].turn.time):%Y-%m-%d %H:%M}", Digest(it)) for it in parts]
 
 
 def line(db: Database, memory: Memory, digest: Digest, *, is_own: bool) -> str:

@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
 
-from engram.core import times, token_counts
+from engram.core import token_counts
 from engram.core.store import Database
 from engram.dream.agent import backlog, distilling, known
 from engram.dream.agent.distilling import Reading
@@ -13,7 +12,6 @@ from engram.dream.agent.kinds import Kind, Offer, Request
 from engram.dream.extraction import Extraction
 from engram.episodic.work.threads import Thread, Threads
 from engram.semantic.extraction.llm import digests
-from engram.semantic.extraction.llm.digests import Digest
 from engram.semantic.extraction.watermarks import Unread
 
 _FOR_THE_DIGEST = 0.8  # Its share of the room. The rest is for what is known.
@@ -48,7 +46,7 @@ def _offer(request: Request, thread: Thread, stretches: list[Unread]) -> Offer[R
         parts, to_come = _fitting(db, stretches, int(request.room * _FOR_THE_DIGEST))
         digest = digests.of(db, parts)
         shown = known.beside(db, digest, thread, to_come)
-        text = _dated(digest) + _GOES_ON * bool(to_come)
+        text = "".join(f"--- {time}\n{it.text}" for time, it in known.by_day(digest)) + _GOES_ON * bool(to_come)
         for heading, some in zip(_HEADINGS, shown, strict=True):
             lines = [known.line(db, it, digest, is_own=some is shown.own) for it in some]
             text += f"\n{heading}:\n{''.join(lines)}" if some else ""
@@ -79,12 +77,6 @@ def _fitting(db: Database, stretches: list[Unread], room: int) -> tuple[list[Unr
                 it.turn.id for it in entries[end or place :]
             }
     return stretches, set()
-
-
-def _dated(digest: Digest) -> str:
-    days = groupby(digest.entries, lambda it: (it.conversation, times.local(it.turn.time).date()))
-    parts = (list(entries) for _, entries in days)
-    return "".join(f"--- {times.local(it[0].turn.time):%Y-%m-%d %H:%M}\n{Digest(it).text}" for it in parts)
 
 
 KIND = Kind(

@@ -33,7 +33,7 @@ _PIECE = re.compile(r"\d+|[^\W\d_]+")
 _NAME = re.compile(r"`[^`]+`|\d+|(?<!\w)--[\w-]+|\b\w+(?:[._]\w{2,})+|(?<!\w)/[\w/]+|\b\w*[a-z][A-Z]\w*")
 _CAPITALISED = re.compile(r"(?<=[a-z,] )[A-Z]\w{2,}")  # Within a sentence.
 _MOST_CAPITALS = 0.1  # Their share of a text's words, where they are names.
-_REPORTED = re.compile(r"\b(?:say|said|according to)\b", re.I)
+_REPORTED = re.compile(r"\b(?:says?|said|according to)\b", re.I)
 _COUNT = re.compile(r"(?<![\w.,])(\d+) ?([^\W\d]{4,})")
 
 
@@ -114,8 +114,14 @@ def distortions(fact: str, quote: str) -> Iterator[str]:
                 yield f'only one of "{sentence[:60]}" and its source has a negation: keep to the source\'s words'
             if _reverses(sentence, quote):
                 yield "it reverses what its source chose and turned down: say what was chosen over what"
-            if wording.is_hedged(quote) and not (wording.is_hedged(fact) or _REPORTED.search(fact)):
+            if _drops_doubt(fact, quote):
                 yield "its source is only a guess: keep the doubt, or cite where it was settled"
+
+
+def _drops_doubt(fact: str, quote: str) -> bool:
+    """Another word for "says" will do for that one, but for no "might"."""
+    unkept = _REPORTED.sub("", quote) if _REPORTED.search(fact) else quote
+    return wording.is_hedged(unkept) and not wording.is_hedged(fact)
 
 
 def _reverses(sentence: str, quote: str) -> bool:
