@@ -36,7 +36,7 @@ def tidy(keyword_engram, tmp_path):
     return submit
 
 
-def test_what_was_overtaken_or_repeated_goes_and_an_undo_brings_it_back(keyword_engram, tidy):
+def test_what_was_overtaken_or_repeated_goes_and_the_whole_dream_can_be_undone(keyword_engram, tidy):
     result = tidy(drop=[(GUESS, "overtaken", TRUTH), (REPEAT, "repeated", TRUTH)])
     assert (result.done, result.refused) == ({"answered": 1, "superseded": 1, "replaced": 1}, [])
     assert {it.content for it in held(keyword_engram) if it.is_distilled} == {TRUTH, OTHER}

@@ -13,12 +13,11 @@ from engram.core.changes import Cause
 from engram.core.errors import InvalidInput
 from engram.core.llm import Task
 from engram.core.store import Database
-from engram.dream import dependents
-from engram.dream.agent import known
+from engram.dream.agent import known, verdicts
 from engram.dream.agent.kinds import Receipt, Reply
 from engram.episodic.work.threads import Threads
 from engram.recall.hits import SHOWN_ID
-from engram.semantic import memories, prose, review_queue
+from engram.semantic import memories, prose
 from engram.semantic.extraction import findings, watermarks
 from engram.semantic.extraction.findings import Finding
 from engram.semantic.extraction.llm import digests, evidence, facts
@@ -121,7 +120,7 @@ def _drop(db: Database, reading: Reading, drop: Drop, needed: Container[str], ca
     if memory.id in needed:
         raise InvalidInput("it stays, since a fact that was to replace it was refused: mend that fact")
     if memory.is_current:
-        memories.save(db, replace(memory, status="archived"), cause, f"dropped by the agent as {drop.why}")
+        verdicts.drop(db, memory, drop.why, cause)
     return memory.is_current
 
 
@@ -195,15 +194,8 @@ def _replace(db: Database, memory_id: str, heirs: list[Memory], digest: Digest, 
     """What the same work said is merged into the fact, and what earlier work said is superseded."""
     if not (old := memories.get(db, memory_id)) or not old.is_current:
         return None
-    for it in heirs:
-        review_queue.remove(db, old.id, it.id)
-    new = heirs[0]
-    if old.stated < new.stated and not {it.turn.id for it in digest.entries} & set(old.support):
-        memories.save(db, old.ended_by(new), cause, f"superseded by {new.id}")
-        return "superseded"
-    memories.save(db, replace(old, status="archived"), cause, f"merged into {new.id}")
-    dependents.add(db, old.id, [it.id for it in heirs])
-    return "replaced"
+    is_earlier = old.stated < heirs[0].stated and not {it.turn.id for it in digest.entries} & set(old.support)
+    return verdicts.give_way(db, old, heirs, cause, is_overtaken=is_earlier)
 
 
 def _contradicts_the_user(db: Database, doubted: list[str]) -> bool:

@@ -14,11 +14,11 @@ from engram.core.changes import Cause
 from engram.core.errors import InvalidInput
 from engram.core.llm import Task
 from engram.core.store import Database
-from engram.dream import dependents, journal
-from engram.dream.agent import backlog, known
+from engram.dream import journal
+from engram.dream.agent import backlog, known, verdicts
 from engram.dream.agent.kinds import Kind, Offer, Place, Receipt, Reply, Request
 from engram.recall.hits import SHOWN_ID
-from engram.semantic import memories, prose, review_queue
+from engram.semantic import memories, prose
 from engram.semantic.extraction import wording
 from engram.semantic.extraction.llm import evidence
 from engram.semantic.model import Memory
@@ -74,8 +74,7 @@ def _new(db: Database, place: Place) -> Iterator[tuple[int, list[int]]]:
 
 def _offers(request: Request) -> Iterator[Offer[Shown]]:
     with request.store.read() as db:
-        is_last = not backlog.count(db, *request.place)
-        due = [(project, new) for project, new in _new(db, request.place) if is_last or len(new) >= _MANY]
+        due = [it for it in _new(db, request.place) if len(it[1]) >= _MANY or not backlog.count(db, *request.place)]
         offers = [_offer(db, request, project, new) for project, new in due]
     yield from offers
 
@@ -145,20 +144,14 @@ def _cut(db: Database, memory: Memory, cut: Cut, cause: Cause) -> str:
 
 def _drop(db: Database, shown: Shown, memory: Memory, drop: Drop, cause: Cause) -> str:
     if drop.why in ("wrong", "useless"):
-        memories.save(db, replace(memory, status="archived"), cause, f"dropped by the agent as {drop.why}")
+        verdicts.drop(db, memory, drop.why, cause)
         return "dropped"
     heir = known.named(db, shown.known, drop.by)
     if not heir or heir.id == memory.id or not heir.is_current:
         raise InvalidInput('"by" must name another memory of this task, which stays')
-    review_queue.remove(db, memory.id, heir.id)
-    if drop.why == "repeated":
-        memories.save(db, replace(memory, status="archived"), cause, f"merged into {heir.id}")
-        dependents.add(db, memory.id, [heir.id])
-        return "replaced"
-    if heir.stated < memory.stated:
+    if (is_overtaken := drop.why == "overtaken") and heir.stated < memory.stated:
         raise InvalidInput("only a later memory overtakes one")
-    memories.save(db, memory.ended_by(heir), cause, f"superseded by {heir.id}")
-    return "superseded"
+    return verdicts.give_way(db, memory, [heir], cause, is_overtaken=is_overtaken)
 
 
 KIND = Kind(

@@ -99,7 +99,7 @@ def of(db: Database, thread: Thread) -> Report:
     if goal and any(commit_messages.subject(goal.text) == it.subject for it in progress.commits):
         goal = replace(goal, text=commit_messages.cleaned(goal.text))
     items = open_items(progress, quoter, project)
-    # An amended or rebased copy has no message of its own, or the subject of another that git doesn't have.
+    # An amended or rebased copy has no message of its own, or git has only the other one with its subject.
     in_git = {it.subject for it in progress.commits if it.is_in_git}
     named = [it for it in progress.commits if it.subject and (it.is_in_git or it.subject not in in_git)]
     named = named or progress.commits
