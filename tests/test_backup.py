@@ -69,13 +69,13 @@ with Engram() as e:
 
 def test_work_that_spans_a_restore_stops_and_can_be_run_again(keyword_engram, tmp_path):
     backup = keyword_engram.backup().path
-    lines = [said(f"{n} " + "word " * 20_000, id=n) for n in range(25)]
+    lines = [said(f"{n} " + "word " * 20_000, id=n) for n in range(40)]
     transcript = write_lines(tmp_path / "long.jsonl", lines)
     restores = [backup]
     with Engram(progress=lambda *_: restores and run("restore", restores.pop())) as syncing:
         with store.guard_against_restore(), pytest.raises(StoreError, match="restored while"):
             syncing.sync(transcript, embed=False)
-        assert syncing.sync(transcript, embed=False).messages == 25
+        assert syncing.sync(transcript, embed=False).messages == 40
 
 
 def test_tokens_are_the_present_s_and_reach_no_backup(keyword_engram):

@@ -14,7 +14,7 @@ from engram.core import changes, ids, times
 from engram.core.changes import Cause
 from engram.core.errors import Forbidden, InvalidInput, NotFound
 from engram.episodic.events import HostConversation, HostMessage
-from engram.episodic.ingest.recorder import Recorder
+from engram.episodic.ingest.recorder import Arrival, Recorder
 from engram.graph.build import contributions
 from engram.graph.vocabulary import Reading, Statement, Thing
 from engram.semantic import gate
@@ -263,7 +263,8 @@ def test_a_sync_that_is_under_way_stores_nothing_of_what_is_forgotten_meanwhile(
     engram = keyword_engram
     first = fill(engram, folder)
     recorder = Recorder(engram.settings, "default")
-    recorder.take(HostMessage(HostConversation("claude-code", "s1"), "late", "user", f"More about {WORD}", 0))
+    late = HostMessage(HostConversation("claude-code", "s1"), "late", "user", f"More about {WORD}", 0)
+    recorder.take([Arrival(late)])
     engram.forget(first, hard=True)
     with engram.store.write() as db:
         recorder.write(db)

@@ -128,12 +128,12 @@ def test_an_interrupted_read_goes_on_without_duplicates(file):
     def interrupt(stage, done, total):
         raise KeyboardInterrupt
 
-    write_lines(file, [said(f"message {number}") for number in range(5000)])
+    write_lines(file, [said(f"message {number}") for number in range(8000)])
     with Engram(progress=interrupt) as engram, pytest.raises(KeyboardInterrupt):
         engram.sync(file, embed=False)
     with Engram() as engram:
-        assert 0 < engram.sync(file, embed=False).messages < 5000
-        assert engram.stats().messages == 5000
+        assert 0 < engram.sync(file, embed=False).messages < 8000
+        assert engram.stats().messages == 8000
 
 
 def test_interrupted_embedding_did_the_newest_and_resumes(file):

@@ -17,7 +17,7 @@ from engram.core.errors import StoreError
 APPLICATION_ID = int.from_bytes(b"Engm")
 BUSY_SECONDS = 60
 IN_LISTED = "IN (SELECT value FROM json_each(?))"
-_ROWS_A_STATEMENT = 64
+_ROWS_A_STATEMENT = 256
 _CACHE_KB = 8000
 _ROOM_TO_WORK = 2**20  # Bytes.
 _UNWRITABLE = sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL
@@ -238,8 +238,11 @@ def column(db: Database, sql: str, *parameters: object) -> list[Any]:
 
 def insert(db: Database, table: str, rows: Sequence[Sequence[object]]) -> None:
     """Insert into `table`, which may list its columns. Many rows a statement are much quicker than `executemany`."""
-    for start in range(0, len(rows), _ROWS_A_STATEMENT):
-        some = rows[start : start + _ROWS_A_STATEMENT]
+    start = 0
+    while left := len(rows) - start:
+        # Powers of two, since a statement of each size is compiled and then kept.
+        some = rows[start : start + min(_ROWS_A_STATEMENT, 2 ** (left.bit_length() - 1))]
+        start += len(some)
         places = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
         db.execute(f"INSERT INTO {table} VALUES {places}", tuple(chain.from_iterable(some)))
 

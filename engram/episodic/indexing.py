@@ -31,8 +31,8 @@ def add(db: Database, messages: Sequence[Indexed], scope: str, strategy: Strateg
     """The same, for a writer that has them at hand."""
     label = labels.number(db, "scope", scope)
     speakers = {name: labels.number(db, "speaker", name) for name in {it[5] for it in messages} if name}
-    documents = [
+    documents = (
         Document(_KINDS[role, failed], row, label, project, conversation, speakers[name] if name else 0, time, text)
         for role, failed, row, project, conversation, name, time, text in messages
-    ]
+    )
     chunks.add(db, documents, strategy)

@@ -245,7 +245,7 @@ def end_conversation(
 
 
 def _capture(session: Session, exchange: Exchange, scope: str) -> IngestedTurn:
-    from engram.episodic.ingest.recorder import Recorder
+    from engram.episodic.ingest.recorder import Arrival, Recorder
 
     recorder = Recorder(session.settings, scope)
     with session.store.write() as db:
@@ -253,8 +253,7 @@ def _capture(session: Session, exchange: Exchange, scope: str) -> IngestedTurn:
         conversation = live.in_project(db, scope, exchange.conversation, *project)
         if conversation.uid and not exchange.is_stored_in_any_project(db, scope):
             exchange = replace(exchange, conversation=conversation)
-    for event in exchange.events():
-        recorder.take(event)
+    recorder.take([Arrival(it) for it in exchange.events()])
     with session.store.write() as db:
         recorder.write(db)
         first = next(filter(None, (conversations.by_id(db, uid) for uid in exchange.ids(scope))), None)

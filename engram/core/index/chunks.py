@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import IntEnum
-from itertools import zip_longest
+from itertools import islice, tee, zip_longest
 from typing import NamedTuple
 
 from engram.core import chunking
@@ -63,9 +63,10 @@ def tracked() -> Iterator[list[int]]:
         _tracked.reset(token)
 
 
-def add(db: Database, documents: Sequence[Document], strategy: chunking.Strategy = "adaptive") -> None:
+def add(db: Database, documents: Iterable[Document], strategy: chunking.Strategy = "adaptive") -> None:
     rows = []
-    for it, following in zip_longest(documents, documents[1:]):
+    documents, next_ones = tee(documents)
+    for it, following in zip_longest(documents, islice(next_ones, 1, None)):
         # sqlite3 binds plain ints several times faster than bools and enums.
         about = +it.kind, *it[1:-1]
         unembedded = +_needs_a_vector(it, following)

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from engram.core import labels, regexes
@@ -44,6 +45,7 @@ _PLAIN_LETTERS = {"ß": "ss", "æ": "ae", "œ": "oe", "ł": "l", "ø": "o", "đ"
 SHORTEST = 3  # Letters.
 _LONGEST_ENDING = 6  # That the stemmer takes off, less one: "organizatio" has passed the stem "organ".
 _CHUNKS_READ = 200
+_CHUNKS_A_RUN = 500  # To prepare many and then index them is quicker than by turns.
 STOP_WORDS = frozenset(
     """
     a about above after again all also am an and any are aren as at be because been before being between both but by
@@ -123,8 +125,9 @@ def _pairs(run: re.Match[str]) -> str:
 
 
 def add(db: Database, chunks: Iterable[tuple[int, str]]) -> None:
-    rows = ((id_, searchable(text)) for id_, text in chunks)
-    db.executemany("INSERT INTO chunk_words (rowid, words) VALUES (?, ?)", rows)
+    rest = iter(chunks)
+    while rows := [(id_, searchable(text)) for id_, text in islice(rest, _CHUNKS_A_RUN)]:
+        db.executemany("INSERT INTO chunk_words (rowid, words) VALUES (?, ?)", rows)
 
 
 def remove(db: Database, chunks: Iterable[tuple[int, str]]) -> None:

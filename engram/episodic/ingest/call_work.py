@@ -4,7 +4,7 @@ A call's long texts are stored with it, since some hosts keep no results. A resu
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
 from engram.core.redaction import redact
@@ -28,11 +28,12 @@ class CallWork:
         self._reader = actions.Reader()
         self._positions: dict[HostConversation, Position] = {}
 
-    def read(self, entry: Entry) -> None:
-        message = entry.message
-        entry.branch = message.branch
-        if message.call:
-            entry.work = self._reader.work(message.call, message.files, is_redacted=entry.text == message.text)
+    def read(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            message = entry.message
+            entry.branch = message.branch
+            if message.call:
+                entry.work = self._reader.work(message.call, message.files, is_redacted=entry.text == message.text)
 
     def move(self, position: Position) -> None:
         self._positions[position.conversation] = position

@@ -2,8 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import cache, lru_cache, partial
 from typing import Any
+
+from msgspec import Struct
 
 from engram.core import ids, purge
 from engram.core.index import chunks
@@ -11,7 +14,7 @@ from engram.core.redaction import REDACTED, redact, redact_path
 from engram.core.settings import Settings
 from engram.core.store import Database, column, insert, listed, scalar
 from engram.episodic import indexing, tombstones
-from engram.episodic.events import Event, HostConversation, HostMessage, Position, Seen, Title, ToolResult, Unknown
+from engram.episodic.events import Event, HostConversation, HostMessage, Position, Seen, Title, ToolResult
 from engram.episodic.ingest import copies, dreaming, forgotten_copies, rereading, work_rows
 from engram.episodic.ingest.call_work import CallWork
 from engram.episodic.ingest.entries import Entry, Stored, answered, was_declined
@@ -20,7 +23,17 @@ from engram.episodic.ingest.rereading import IS_OUTDATED, Rereading
 
 # A conversation's row and its project's; None for one that is not to be stored.
 _ConversationRows = tuple[int, int] | None
+CHARACTERS_AN_EVENT = 500  # About the memory that one takes beside its text.
 _PLAIN_ID = re.compile(r"[0-9a-f-]*")
+
+
+class Arrival(Struct, gc=False):
+    """An event, and where it was read."""
+
+    event: Event
+    source: int | None = None
+    line: int | None = None
+    again: Rereading | None = None
 
 
 class Recorder:
@@ -33,6 +46,7 @@ class Recorder:
         self._scope = scope
         self._entries: dict[str, Entry] = {}
         self._reread: dict[str, Entry] = {}  # The entries whose files are being read again.
+        self._results: list[tuple[Entry, ToolResult]] = []  # With their calls.
         self._late_results: dict[str, ToolResult] = {}
         self._titles: list[Title] = []
         self._begun: set[HostConversation] = set()  # By this batch, and so with nothing to be a copy of.
@@ -42,38 +56,24 @@ class Recorder:
         self._uid = lru_cache(partial(_uid, scope))  # A result follows its call.
         self._redact_name = lru_cache(1024)(redact)
 
-    def take(
-        self, event: Event, source: int | None = None, line: int | None = None, again: Rereading | None = None
-    ) -> None:
-        if isinstance(event, HostMessage):
-            entry = Entry.of(event, source, line)
-            if not entry.text:  # It was nothing but NULs.
-                return
-            self._work.read(entry)
-            self._gather(uid := self._uid("message", event.conversation.host, event.key), entry)
-            if again:
-                again.messages += uid, entry.variant(uid), *self._work.ids_of_texts(entry)
-                self._reread[uid] = entry
-            self.pending_characters += len(entry.text) + 500
-            for text in entry.work.texts if entry.work else ():
-                self.pending_characters += len(text.text)
-            event.text, event.call = "", None  # Unclipped, they can be megabytes.
-        elif isinstance(event, Seen):
-            if again:
-                again.records[self._conversation_id(event.conversation)].add((line, event.time))
-        elif isinstance(event, Position):
-            self._work.move(event)
-        elif isinstance(event, Title):
-            self._titles.append(event)
-            self.pending_characters += len(event.text)
-        elif isinstance(event, Unknown):
-            return
-        elif call := self._entries.get(uid := self._uid("message", event.host, event.key)):
-            call.answer(event)
-            self._work.settle(call, event)
-        else:
-            self._late_results[uid] = event
-            self.pending_characters += len(event.text) + 500
+    def take(self, arrivals: Sequence[Arrival]) -> None:
+        """One step for all of them and then the next is much quicker than by turns, for the processor's caches."""
+        entries = [Entry.of(it.event, it.source, it.line) if type(it.event) is HostMessage else None for it in arrivals]
+        self._work.read(filter(None, entries))
+        for it, entry in zip(arrivals, entries, strict=True):
+            event = it.event
+            if entry:
+                self._take_message(entry, it.again)
+            elif isinstance(event, ToolResult):
+                self._take_result(event)
+            elif isinstance(event, Seen) and it.again:
+                it.again.records[self._conversation_id(event.conversation)].add((it.line, event.time))
+            elif isinstance(event, Position):
+                self._work.move(event)
+            elif isinstance(event, Title):
+                self._titles.append(event)
+                self.pending_characters += len(event.text)
+        self._answer_calls()
 
     def write(self, db: Database) -> None:
         rows = work_rows.WorkRows(db)
@@ -97,11 +97,38 @@ class Recorder:
         self._entries, self._reread, self._late_results, self._titles, self._begun = {}, {}, {}, [], set()
         self._written, self.pending_characters = {}, 0
 
+    def _take_message(self, entry: Entry, again: Rereading | None) -> None:
+        if not entry.text:  # It was nothing but NULs.
+            return
+        message = entry.message
+        self._gather(uid := self._uid("message", message.conversation.host, message.key), entry)
+        if again:
+            again.messages += uid, entry.variant(uid), *self._work.ids_of_texts(entry)
+            self._reread[uid] = entry
+        self.pending_characters += len(entry.text) + CHARACTERS_AN_EVENT
+        for text in entry.work.texts if entry.work else ():
+            self.pending_characters += len(text.text)
+        message.text, message.call = "", None  # Unclipped, they can be megabytes.
+
+    def _take_result(self, result: ToolResult) -> None:
+        if call := self._entries.get(uid := self._uid("message", result.host, result.key)):
+            self._results.append((call, result))
+        else:
+            self._late_results[uid] = result
+            self.pending_characters += len(result.text) + CHARACTERS_AN_EVENT
+
+    def _answer_calls(self) -> None:
+        for call, result in self._results:
+            call.answer(result)
+            self._work.settle(call, result)
+        self._results = []
+
     def _gather(self, uid: str, entry: Entry) -> None:
         known = self._entries.setdefault(uid, entry)
         if known is entry:
             self._work.place(entry)
             return
+        self._answer_calls()  # What came before the copy counts first.
         if entry.contradicts(known.text, known.source):
             self._entries[entry.variant(uid)] = entry
         elif entry.message.corrects and entry.source == known.source:

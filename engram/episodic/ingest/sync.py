@@ -18,14 +18,14 @@ from engram.episodic import readers
 from engram.episodic.events import Event, HostMessage, Unknown
 from engram.episodic.ingest import host_scopes, rereading, unknown_shapes
 from engram.episodic.ingest.locations import Place
-from engram.episodic.ingest.recorder import Recorder
+from engram.episodic.ingest.recorder import CHARACTERS_AN_EVENT, Arrival, Recorder
 from engram.episodic.ingest.rereading import Rereading
 from engram.episodic.readers.source import Bookmark, NoTranscript, Problem, Source, Unreadable
 from engram.episodic.work.actions import unknown_shape
 
 # A batch bounds both the memory that a sync needs and the time for which it holds the write lock.
-_CHARACTERS_A_BATCH = 2_000_000
-_EVENTS_A_RUN, _BYTES_A_RUN = 200, 1_000_000
+_CHARACTERS_A_BATCH = 3_000_000
+_CHARACTERS_A_RUN = 400_000
 _NAMED_FOR_A_SESSION = re.compile(r"[0-9a-f]{8}[^/]*\.jsonl\Z")
 
 
@@ -58,6 +58,8 @@ class Sync:
         self._exclusions = listed([*settings.exclude_projects, *(f"host:{host}" for host in self._reserved_hosts)])
         self._bookmarks: dict[int, tuple[str, Bookmark]] = {}
         self._reread: list[Rereading] = []  # Of the files that ended in this batch.
+        self._run: list[Arrival] = []  # Read, and not yet given to the recorder.
+        self._characters = 0  # In the run.
         self._unknown = unknown_shapes.Tally()
         self._bytes_done = self._bytes_in_all = 0
 
@@ -170,14 +172,17 @@ class Sync:
     ) -> None:
         """Also counts what is unknown: events, calls whose work can't be read, and records that don't fit."""
         source.is_read_again = bool(again)
-        for run in _in_runs(events, source):
-            for event, line in run:
-                if type(event) is Unknown:
-                    self._unknown.add(registered.source, f"{host} {event.shape}", event.key or line)
-                    continue
-                if type(event) is HostMessage and event.call and (shape := unknown_shape(event.call, event.files)):
-                    self._unknown.add(registered.source, f"{host} {shape}", event.key)
-                self.recorder.take(event, registered.source, line, again)
+        for event in events:
+            if type(event) is Unknown:
+                self._unknown.add(registered.source, f"{host} {event.shape}", event.key or source.line)
+                continue
+            if type(event) is HostMessage and event.call and (shape := unknown_shape(event.call, event.files)):
+                self._unknown.add(registered.source, f"{host} {shape}", event.key)
+            self._run.append(Arrival(event, registered.source, source.line, again))
+            self._characters += len(getattr(event, "text", "")) + CHARACTERS_AN_EVENT
+            if self._characters < _CHARACTERS_A_RUN:
+                continue
+            self._end_run()
             if self.recorder.pending_characters > _CHARACTERS_A_BATCH:
                 if not registered.is_outdated:  # An interrupted re-reading must start over.
                     self._bookmarks[registered.source] = "", source.bookmark()
@@ -185,7 +190,12 @@ class Sync:
         for place in source.misfits:
             self._unknown.add(registered.source, f"{host} record with other fields", place)
 
+    def _end_run(self) -> None:
+        self.recorder.take(self._run)
+        self._run, self._characters = [], 0
+
     def _commit(self, bytes_into_file: int) -> None:
+        self._end_run()
         with self._store.write() as db:
             self.recorder.write(db)
             self._unknown.write(db)
@@ -207,22 +217,6 @@ class Sync:
 
     def _unreadable(self, error: OSError, path: str | None = None) -> None:
         self.problems.append(Problem(path or str(error.filename), None, f"Can't be read: {error.strerror or error}"))
-
-
-def _in_runs(events: Iterator[Event], source: Source) -> Iterator[list[tuple[Event, int | None]]]:
-    """Each with its line. To read many and then record them is quicker than by turns, for the processor's caches."""
-    run: list[tuple[Event, int | None]] = []
-    start = source.offset
-    try:
-        for event in events:
-            run.append((event, source.line))
-            if len(run) == _EVENTS_A_RUN or source.offset - start > _BYTES_A_RUN:
-                yield run
-                run, start = [], source.offset
-    except (Unreadable, OSError):
-        yield run  # What came before the damage.
-        raise
-    yield run
 
 
 def _without_secrets(bookmark: Bookmark) -> Bookmark:

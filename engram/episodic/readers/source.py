@@ -13,6 +13,7 @@ import msgspec
 
 LONGEST_LINE = 64 * 2**20
 _FINGERPRINTED_BYTES = 4096
+_BYTES_AHEAD = 2**18
 _SAMPLED_LINES = 50
 _MOST_PROBLEMS = 100
 _REPAIRABLE = re.compile(rb"\xef\xbb\xbf|\\u[dD]")  # A byte-order mark, or half of a surrogate pair.
@@ -159,13 +160,16 @@ class Lines(Source):
     def records(self, decoder: msgspec.json.Decoder[Record]) -> Iterator[Record]:
         """Each line from the bookmark on. A broken one is reported, unless it is the last and still being written."""
         self._file.seek(self.offset)
-        while line := self._file.readline(LONGEST_LINE):
+        for line, first_try in self._decoded_ahead(decoder):
             if (length := len(line)) == LONGEST_LINE:
                 self.report(f"The line is longer than {LONGEST_LINE // 2**20} MB")
                 while line and not line.endswith(b"\n"):
                     line = self._file.readline(LONGEST_LINE)
                     length += len(line)
-            elif not line.isspace() and (record := self._decode_line(decoder, line)) is not None:
+            elif not isinstance(first_try, Exception):
+                self._current = line
+                yield first_try
+            elif not line.isspace() and (record := self._repaired(decoder, line, first_try)) is not None:
                 self._current = line
                 yield record
             if not line.endswith(b"\n"):
@@ -180,18 +184,33 @@ class Lines(Source):
         lines = islice(filter(bytes.strip, iter(lambda: self._file.readline(LONGEST_LINE), b"")), _SAMPLED_LINES)
         return (line for line in lines if len(line) < LONGEST_LINE)
 
-    def _decode_line(self, decoder: msgspec.json.Decoder[Record], line: bytes) -> Record | None:
+    def _decoded_ahead(self, decoder: msgspec.json.Decoder[Record]) -> Iterator[tuple[bytes, Record | Exception]]:
+        """To decode many and then read them is quicker than by turns. A line that is too long ends its run."""
+        run: list[tuple[bytes, Record | Exception]] = []
+        size = 0
+        while line := self._file.readline(LONGEST_LINE):
+            try:
+                run.append((line, decoder.decode(line)))
+            except (ValueError, RecursionError) as error:
+                run.append((line, error.with_traceback(None)))
+            if (size := size + len(line)) > _BYTES_AHEAD:
+                yield from run
+                run, size = [], 0
+        yield from run
+
+    def _repaired(self, decoder: msgspec.json.Decoder[Record], line: bytes, error: Exception) -> Record | None:
         # The second, lenient reading takes most of a broken line's time. Unless it can repair it, it only explains.
         is_quick = self._broken_records > _MOST_PROBLEMS and not _REPAIRABLE.search(line)
         try:
-            return decoder.decode(line) if is_quick else decoded(decoder, line)
-        except (ValueError, RecursionError) as error:
-            if isinstance(error, msgspec.ValidationError):
-                self.misfits.append(self.line)
-            is_whole = line.endswith(b"\n") or isinstance(error, msgspec.ValidationError)
-            if is_whole and not is_quick and line.removeprefix(codecs.BOM_UTF8).strip():
-                self.report(_explain(error, "The line"))
-            return None
+            if not is_quick:
+                return _leniently_decoded(decoder, line)
+        except (ValueError, RecursionError) as clearer:
+            error = clearer
+        if is_misfit := isinstance(error, msgspec.ValidationError):
+            self.misfits.append(self.line)
+        if (is_misfit or line.endswith(b"\n")) and not is_quick and line.removeprefix(codecs.BOM_UTF8).strip():
+            self.report(_explain(error, "The line"))
+        return None
 
     def _fingerprint(self, offset: int) -> str:
         position = self._file.tell()
@@ -207,9 +226,13 @@ def decoded(decoder: msgspec.json.Decoder[Record], data: bytes | bytearray) -> R
     try:
         return decoder.decode(data)
     except ValueError:
-        # JavaScript hosts cut strings between the halves of a surrogate pair, which only a lenient parser accepts.
-        repaired = json.dumps(json.loads(data.decode("utf-8-sig")), ensure_ascii=False)
-        return decoder.decode(repaired.encode(errors="replace"))
+        return _leniently_decoded(decoder, data)
+
+
+def _leniently_decoded(decoder: msgspec.json.Decoder[Record], data: bytes | bytearray) -> Record:
+    """JavaScript hosts cut strings between the halves of a surrogate pair, which only a lenient parser accepts."""
+    repaired = json.dumps(json.loads(data.decode("utf-8-sig")), ensure_ascii=False)
+    return decoder.decode(repaired.encode(errors="replace"))
 
 
 def _explain(error: Exception, name: str) -> str:

@@ -96,8 +96,7 @@ class ConversationWriter:
         store, writer = self._run.to.store, recorder.Recorder(self._run.to.settings, scope)
         with store.read() as db:
             plans = [list(self._plan(db, conversation, scope)) for conversation in batch]
-        for event in (event for some in plans for plan in some if plan.is_due for event in plan.events):
-            writer.take(event)
+        writer.take([recorder.Arrival(it) for some in plans for plan in some if plan.is_due for it in plan.events])
         with store.write() as db:
             writer.write(db)
             for conversation, some in zip(batch, plans, strict=True):
