@@ -192,10 +192,13 @@ def test_a_message_that_was_amended_away_is_not_listed(resumed, shop):
     assert [commit.subject for commit in resumed(it).thread.commits] == ["Accept vouchers"]
 
 
-def test_an_unchecked_box_of_the_pull_request_is_next(resumed, shop):
+@pytest.mark.parametrize("has_merged", [False, True])
+def test_an_unchecked_box_and_an_announced_step_count_until_the_merge(resumed, shop, has_merged):
+    step = "I am pushing the branch now, and then I will check its state."
     it = coupons(shop, number=None).pull_request(37, SUBJECT, "- [x] Tests pass\n- [ ] Try it on staging")
-    found = resumed(it, merged(shop)).thread
-    assert found.next == "The work was merged. Unchecked in the pull request when it was written: Try it on staging"
+    found = resumed(it.user("Tidy it up").assistant(step).run("git push", ""), *[merged(shop)] * has_merged)
+    box = "Unchecked in the pull request when it was written: Try it on staging"
+    assert (box in found.thread.next, step in found.text) == (not has_merged, not has_merged)
 
 
 def test_an_answer_that_later_edits_overtook_is_not_told(resumed, shop):
@@ -272,6 +275,21 @@ def test_work_that_went_on_after_a_merge_has_merged_with_the_next_pull_request(k
     assert (found.state, found.commits[-1].subject) == ("merged", "Let coupons expire (#41)")
 
 
+def test_it_says_that_the_merge_came_after_what_was_left_to_do(keyword_engram, shop):
+    it = coupons(shop).assistant("The pull request is open. It still needs a review, and then a merge.")
+    shop.time = it.time + timedelta(hours=5)
+    squash(shop)
+    sync(keyword_engram, it)
+    found = keyword_engram.resume("coupons", project="shop").thread
+    assert found.next == "Nothing recorded: the work was merged, after all that is quoted here."
+
+
+def test_a_shortened_plan_has_no_headings_over_nothing(resumed, shop):
+    plan = "# Coupons\n\n## Files\n\n```\n" + "coupons.py\n" * 200 + "```\n\n## Steps\n\n### First\n\nAdd the rate."
+    goal = resumed(coupons(shop, Claude(shop, "a").user(plan))).thread.goal
+    assert goal.text == "# Coupons\n\n## Steps\n\n### First\n\nAdd the rate."
+
+
 def test_it_says_why_the_work_is_on_another_branch(keyword_engram, shop):
     shop.git("checkout", "-b", "idle")
     it = coupons(shop, Claude(shop, "a").user(ASKED).assistant("I will branch off."), number=None)
@@ -279,6 +297,7 @@ def test_it_says_why_the_work_is_on_another_branch(keyword_engram, shop):
     sync(keyword_engram, it)
     notes = {name: keyword_engram.resume(branch=name, project="shop").note for name in ("idle", "coupons", "vouchers")}
     assert notes["idle"].startswith("No work is recorded on that branch")
+    assert f"Last asked there: {ASKED}" in notes["idle"]
     assert (notes["coupons"], notes["vouchers"]) == ("That branch was renamed.", "")
 
 

@@ -11,11 +11,12 @@ from msgspec import Struct
 from engram.core import times, token_counts
 from engram.core.errors import InvalidInput
 from engram.core.store import Database
-from engram.episodic.work import exchanges, refs
+from engram.episodic.work import exchanges, refs, turns
 from engram.episodic.work.threads import Thread, Threads
 from engram.operations.declaration import Moment, about, operation
 from engram.operations.parameters import Budget, Limit, Now, Project, ReadScopes, Scope
 from engram.operations.session import Session
+from engram.recall import excerpts
 from engram.recall.markup import NOTE, element, parent
 from engram.recall.query import questions
 from engram.recall.threads import current, report, standup
@@ -24,6 +25,7 @@ from engram.recall.threads.report import Report
 from engram.recall.threads.standup import Entry
 
 _OTHERS = 3
+_LONGEST_IN_A_NOTE = 400  # Characters of a request or an answer.
 _HITS_THAT_VOTE = 10
 
 
@@ -72,7 +74,7 @@ def resume(
         quoter = Quoter(db, *scopes)
         entries = [standup.entry(db, it, quoter) for it in islice(others, _OTHERS)]
         whole = report.of(db, found[0]) if found else None
-        note = _other_branch(db, asked, found[0]) if found and (asked := branch or words) else ""
+        note = _other_branch(db, asked, found[0], quoter, budget) if found and (asked := branch or words) else ""
     while entries and token_counts.estimate(_render(None, entries)) > budget // (4 if whole else 1):
         entries.pop()
     cut = whole and report.within(whole, budget, lambda it: _render(it, entries, note))
@@ -91,13 +93,17 @@ def _named(db: Database, name: str, scopes: tuple[str, ...], project: int) -> li
     return found or (threads.with_id(name, scopes) if re.fullmatch("[0-9a-f]{6,16}", name) else [])
 
 
-def _other_branch(db: Database, asked: str, thread: Thread) -> str:
+def _other_branch(db: Database, asked: str, thread: Thread, quoter: Quoter, budget: int) -> str:
     if any(asked in it.former_names for it in thread.stretches) and asked != thread.branch:
         return "That branch was renamed."
-    is_its_own = any(asked == it.branch for it in thread.stretches)
-    if not is_its_own and thread in Threads(db).passing_through(asked, [thread.scope], thread.project):
-        return "No work is recorded on that branch. This conversation was on it, and worked on another."
-    return ""
+    threads = Threads(db)
+    visits = (it for it in threads.last_visits(asked, thread.scope, thread.project) if threads.of_message(it) == thread)
+    if any(asked == it.branch for it in thread.stretches) or not (visit := next(visits, None)):
+        return ""
+    turn, room = quoter.of_turn(turns.of_message(db, visit)), min(budget // 5, _LONGEST_IN_A_NOTE)
+    said = (("Last asked there", turn.request), ("Answered", "" if turn.is_cut_off else turn.text))
+    quotes = (f"\n{label}: {' '.join(excerpts.around(text, 0, room).split())}" for label, text in said if text)
+    return "No work is recorded on that branch. This conversation was on it, and worked on another." + "".join(quotes)
 
 
 def _about(session: Session, db: Database, words: str, scopes: tuple[str, ...], project: int) -> list[Thread]:

@@ -62,6 +62,11 @@ class Progress:
         has_left = bool(self.commits or self.pull_requests)
         return self.state == "open" and has_left and not any(it.is_in_git for it in self.commits)
 
+    @property
+    def merged_at(self) -> float:
+        """By git. 0 if git doesn't tell."""
+        return max((it.merged or 0 for it in self.commits), default=0)
+
     @cached_property
     def goal(self) -> int | None:
         asked = "(role = 'user' AND origin IS NOT 'answer' OR origin = 'plan')"
@@ -83,11 +88,10 @@ class Progress:
         kept = (edits & self._held or edits) if self._merged else edits
         merge = self._sightings[0].message if self._merged and self._sightings else None
         described = {row for (row,) in self._select("m.id", "origin = 'pull_request'")}
-        merged = max((it.merged or 0 for it in self.commits), default=0)
         later: list[Turn] = []
         for turn in self._turns_backwards(before):
             own = kept.intersection(turn.work)
-            is_last_word = not later and turn.answer and self._time(turn.answer) < merged
+            is_last_word = not later and turn.answer and self._time(turn.answer) < self.merged_at
             if self._merged and not (own or is_last_word or self._delivers(turn)):
                 continue
             later.insert(0, turn := self._on_its_work(turn, max(own)) if own else turn)
@@ -239,8 +243,7 @@ class Progress:
             return False
         last_edit = max((time for _, time, _ in self._lasting_edits), default=0)
         last_commit = max((it.time for it in self.commits), default=0)
-        by_git = [it.merged for it in self.commits if it.merged]
-        if by_git and max(by_git) >= int(max(last_edit, last_commit)):
+        if self.merged_at and self.merged_at >= int(max(last_edit, last_commit)):
             return True
         if not has_own_way:
             return False

@@ -103,9 +103,13 @@ class Threads:
 
     def passing_through(self, branch: str, scopes: Sequence[str], project: int | None) -> Iterator[Thread]:
         """Those that were on the branch at some time, as when it is made for a commit that is there already."""
+        visits = (it for scope in scopes for it in self.last_visits(branch, scope, project))
+        return self._threads_of(self._stretch_at(conversations.conversation_of(self._db, it), it) for it in visits)
+
+    def last_visits(self, branch: str, scope: str, project: int | None) -> list[int]:
+        """Each conversation's last message on the branch, the latest first."""
         sql = "SELECT max(id) FROM messages WHERE conversation = ? AND branch = ?"
-        rows = (row for scope in scopes for row in self._on_branch(_Home(scope, project), branch))
-        return self._threads_of(self._stretch_at(row, scalar(self._db, sql, row, branch)) for row in rows)
+        return [scalar(self._db, sql, row, branch) for row in self._on_branch(_Home(scope, project), branch)]
 
     def with_ref(self, name: str, scopes: Sequence[str], project: int | None) -> list[Thread]:
         """Those that made or named a ticket, or a pull request as `#123`: first those that are about it."""

@@ -10,10 +10,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from engram.core import times, token_counts
+from engram.core.index.chunks import LONGEST_NARRATION
 from engram.core.store import Database
 from engram.episodic import conversations, projects
 from engram.episodic.hosts import REOPENERS
-from engram.episodic.work import commit_messages, tasks
+from engram.episodic.work import commit_messages, goals, tasks
 from engram.episodic.work.progress import Progress, State
 from engram.episodic.work.threads import Thread
 from engram.recall import excerpts, passages
@@ -30,7 +31,7 @@ _SHORTEST_QUOTE = 60  # Characters. In fewer, nothing reads alone.
 _SHOWN_HASH = 8
 _CODE_AND_TICKS = re.compile(r"^```.*?^```[^\n]*\n?|^[-*] (?:\[x\]|✅)[^\n]*\n?", re.M | re.S)
 _SIGNATURE = re.compile(r"\s*^🤖 Generated with .*", re.M)
-_LAST_HEADING = re.compile(r"\n#+ .*\s*\Z")  # With nothing under it.
+_EMPTY_SECTION = re.compile(r"^(#++) .*+\s*+(?=\Z|(?!\1#)#+ )", re.M)
 
 
 class ThreadCommit(Struct):
@@ -88,9 +89,7 @@ class Section(NamedTuple):
 def of(db: Database, thread: Thread) -> Report:
     progress, quoter = Progress(db, thread), Quoter(db, thread.scope)
     project = projects.name_of(db, thread.project) if thread.project else None
-    ending = [quoter.of_turn(it) for it in progress.ending()]
-    is_over = progress.state in ("merged", "reverted")  # So a turn that was cut off left nothing undone.
-    ending = [replace(it, is_cut_off=False) for it in ending if it.text] if is_over else ending
+    ending = _ending(progress, quoter)
     conclusion = ending.pop(0) if ending and ending[0].text and not ending[0].is_cut_off else None
     last = thread.stretches[-1].conversation
     listed = conversations.conversations(db, thread.conversations)
@@ -140,6 +139,19 @@ def of(db: Database, thread: Thread) -> Report:
     )
 
 
+def _ending(progress: Progress, quoter: Quoter) -> list[Quote]:
+    quotes = [(it, quoter.of_turn(it)) for it in progress.ending()]
+    if progress.state not in ("merged", "reverted"):
+        return [quote for _, quote in quotes]
+    # A turn that was cut off left nothing undone, and a step that it announced is no conclusion.
+    work = " ".join(it.subject for it in progress.commits)
+    return [
+        replace(quote, is_cut_off=False)
+        for turn, quote in quotes
+        if len(quote.text) > (0 if turn.answer else LONGEST_NARRATION) or goals.shared(work, quote.text) >= 2
+    ]
+
+
 def open_items(progress: Progress, quoter: Quoter, project: str | None) -> list[str]:
     if progress.state in ("merged", "reverted"):
         return []
@@ -156,10 +168,10 @@ def open_items(progress: Progress, quoter: Quoter, project: str | None) -> list[
 
 def _next(progress: Progress, items: list[str], last: Quote | None) -> str:
     """What the record leaves to do."""
-    boxes = [] if progress.state == "reverted" else _unchecked(progress)
     if progress.state in ("merged", "reverted"):
+        is_later = last and progress.state == "merged" and progress.merged_at > last.time.timestamp()
         return (
-            " ".join(["The work was merged.", *boxes]) if boxes else f"Nothing recorded: the work was {progress.state}."
+            f"Nothing recorded: the work was {progress.state}{', after all that is quoted here' if is_later else ''}."
         )
     steps = ["See to the open items."] if items else []
     if last and last.is_cut_off and not progress.waiting_plan:
@@ -178,7 +190,7 @@ def _next(progress: Progress, items: list[str], last: Quote | None) -> str:
             steps.append(
                 f"Get “{left[-1].subject}” merged, unless it has been since: it came after the pull request's merge."
             )
-    return " ".join([*steps, *boxes]) or "Nothing recorded."
+    return " ".join([*steps, *_unchecked(progress)]) or "Nothing recorded."
 
 
 def _unchecked(progress: Progress) -> list[str]:
@@ -260,7 +272,7 @@ def _gist(text: str, width: int) -> str:
     if len(text) <= width:
         return text
     left = _CODE_AND_TICKS.sub("", text)
-    return passages.opening(re.sub(r"\n{3,}", "\n\n", _LAST_HEADING.sub("", left)).strip() or text, width)
+    return passages.opening(re.sub(r"\n{3,}", "\n\n", _EMPTY_SECTION.sub("", left)).strip() or text, width)
 
 
 def _leading(items: Sequence[T], size: Callable[[T], int], room: float) -> list[T]:
@@ -293,7 +305,10 @@ def sections(report: Report) -> Iterator[Section]:
     yield from listing("commits", [f"{(it.hash or '')[:_SHOWN_HASH]} {it.subject}".strip() for it in report.commits])
     yield from listing("files", report.files, ", ")
     if len(report.conversations) > 1:
-        lines = [f"{it.id[:SHOWN_ID]} {it.ended:%Y-%m-%d} {it.host}: {it.title}" for it in report.conversations]
+        lines = [
+            f"{it.id[:SHOWN_ID]} {it.ended:%Y-%m-%d} {it.host}: {it.title or '(no request)'}"
+            for it in report.conversations
+        ]
         yield from listing("conversations", lines)
     if report.reopen:
         yield Section("reopen", report.reopen, {"folder": report.folder})

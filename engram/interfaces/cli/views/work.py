@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from itertools import groupby
+from typing import cast
 
 import click
 
@@ -19,11 +20,13 @@ def _report(result: Report) -> Iterator[str]:
     yield heading(result.id[:SHOWN_ID], result.title)
     yield from body(" · ".join(filter(None, (report.standing(result), result.branch, result.project, _days(result)))))
     for name, text, labels in report.sections(result):
-        number, more = labels.get("number"), labels.get("more")
+        number, more, later = map(labels.get, ("number", "more", "later_commits"))
         yield ""
         yield heading(
             name.replace("_", " ").capitalize(),
             number and f"#{number}",
+            labels.get("state"),
+            later and f"(written before the last {counted(cast(int, later), 'commit')})",
             labels.get("date"),
             labels.get("id"),
             more and f"({more} more not shown)",
@@ -36,7 +39,7 @@ def _report(result: Report) -> Iterator[str]:
 @lines.register
 def _resumed(result: Resumed) -> Iterator[str]:
     if result.thread:
-        yield from [dim(result.note), ""] if result.note else ()
+        yield from [*map(dim, body(result.note)), ""] if result.note else ()
         yield from lines(result.thread)
     else:
         yield "No stored conversation of this project worked on that. `engram work` lists those that there are."
