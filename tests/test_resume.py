@@ -290,6 +290,21 @@ def test_a_shortened_plan_has_no_headings_over_nothing(resumed, shop):
     assert goal.text == "# Coupons\n\n## Steps\n\n### First\n\nAdd the rate."
 
 
+def test_a_follow_up_after_the_merge_is_shown_if_it_speaks_of_the_work(resumed, shop):
+    it = coupons(shop).run("gh pr merge 37 --squash", "").assistant("It is merged. The check on staging is left.")
+    it.user("Try it there").assistant("On staging the till fails to redeem coupons that have expired.")
+    it.user("What is a monad?").assistant("A monoid in the category of endofunctors.")
+    assert [quote.request for quote in resumed(it).thread.afterwards] == ["Try it there"]
+
+
+@pytest.mark.parametrize(("name", "counts"), [("#37", True), ("shop/pull/37", True), ("#370", False), ("37", False)])
+def test_a_later_answer_that_names_its_pull_request_is_quoted(resumed, shop, name, counts):
+    it, said = coupons(shop).assistant("Shall I merge?"), f"The rounding fault came in with {name} last week."
+    shop.git("checkout", "main")
+    found = resumed(it, Claude(shop, "b", "2026-03-09").user("Why are totals off?").assistant(said))
+    assert (said in found.text) == counts
+
+
 def test_it_says_why_the_work_is_on_another_branch(keyword_engram, shop):
     shop.git("checkout", "-b", "idle")
     it = coupons(shop, Claude(shop, "a").user(ASKED).assistant("I will branch off."), number=None)

@@ -14,7 +14,7 @@ from engram.core.index.chunks import LONGEST_NARRATION
 from engram.core.store import Database
 from engram.episodic import conversations, projects
 from engram.episodic.hosts import REOPENERS
-from engram.episodic.work import commit_messages, goals, tasks
+from engram.episodic.work import commit_messages, goals, sequels, tasks
 from engram.episodic.work.progress import Progress, State
 from engram.episodic.work.threads import Thread
 from engram.recall import excerpts, passages
@@ -27,6 +27,7 @@ T = TypeVar("T")
 _LATER_TURNS = 3
 _MOST_BOXES = 3
 _LONGEST_REQUEST = 160
+_LONGEST_MENTION = 600
 _SHORTEST_QUOTE = 60  # Characters. In fewer, nothing reads alone.
 _SHOWN_HASH = 8
 _CODE_AND_TICKS = re.compile(r"^```.*?^```[^\n]*\n?|^[-*] (?:\[x\]|✅)[^\n]*\n?", re.M | re.S)
@@ -70,6 +71,7 @@ class Report(Struct, kw_only=True):
     afterwards: list[
         Quote
     ] = []  # The last turns since then. If the very last got no answer, it has only its `request`.
+    mention: Quote | None = None  # The latest answer since then that names its branch or its pull request.
     open_items: list[str] = []
     pull_requests: list[ThreadPullRequest] = []
     commits: list[ThreadCommit] = []  # This and `conversations` have the oldest first.
@@ -89,8 +91,10 @@ class Section(NamedTuple):
 def of(db: Database, thread: Thread) -> Report:
     progress, quoter = Progress(db, thread), Quoter(db, thread.scope)
     project = projects.name_of(db, thread.project) if thread.project else None
-    ending = _ending(progress, quoter)
+    ending = _ending(db, progress, quoter)
     conclusion = ending.pop(0) if ending and ending[0].text and not ending[0].is_cut_off else None
+    latest = ending[-1] if ending else conclusion
+    mention = _mention(db, progress, quoter, latest)
     last = thread.stretches[-1].conversation
     listed = conversations.conversations(db, thread.conversations)
     host_id, folder = conversations.at_host(db, last)
@@ -111,13 +115,14 @@ def of(db: Database, thread: Thread) -> Report:
         started=thread.started,
         ended=thread.ended,
         only_last_seen=progress.is_only_last_seen,
-        next=quoter.still_true(_next(progress, items, ending[-1] if ending else conclusion), project),
+        next=quoter.still_true(_next(progress, items, latest, mention), project),
         goal=goal,
         summary=quoter.still_true(summaries.supplied(db, last) or "", project),
         conclusion=conclusion,
         afterwards=[
             it for it in ending if it.text or (it is ending[-1] and it.request and it.id != (goal and goal.id))
         ],
+        mention=mention,
         open_items=items,
         pull_requests=[
             ThreadPullRequest(
@@ -139,8 +144,21 @@ def of(db: Database, thread: Thread) -> Report:
     )
 
 
-def _ending(progress: Progress, quoter: Quoter) -> list[Quote]:
-    quotes = [(it, quoter.of_turn(it)) for it in progress.ending()]
+def _mention(db: Database, progress: Progress, quoter: Quoter, last: Quote | None) -> Quote | None:
+    if not (
+        found := sequels.last_mention(db, progress, (last.time if last else progress.thread.ended).timestamp() + 1)
+    ):
+        return None
+    quote, name = quoter.of_turn(found[0]), found[1]
+    if name not in quote.text:  # That passage is outdated or forgotten.
+        return None
+    return replace(quote, text=excerpts.around(quote.text, quote.text.index(name), _LONGEST_MENTION))
+
+
+def _ending(db: Database, progress: Progress, quoter: Quoter) -> list[Quote]:
+    turns = progress.ending()
+    turns += sequels.follow_ups(db, progress, turns[-1]) if turns else []
+    quotes = [(it, quoter.of_turn(it)) for it in turns]
     if progress.state not in ("merged", "reverted"):
         return [quote for _, quote in quotes]
     # A turn that was cut off left nothing undone, and a step that it announced is no conclusion.
@@ -166,10 +184,11 @@ def open_items(progress: Progress, quoter: Quoter, project: str | None) -> list[
     return [kept for it in items if (kept := quoter.still_true(it, project))]
 
 
-def _next(progress: Progress, items: list[str], last: Quote | None) -> str:
+def _next(progress: Progress, items: list[str], last: Quote | None, mention: Quote | None) -> str:
     """What the record leaves to do."""
     if progress.state in ("merged", "reverted"):
-        is_later = last and progress.state == "merged" and progress.merged_at > last.time.timestamp()
+        said = mention or last
+        is_later = said and progress.state == "merged" and progress.merged_at > said.time.timestamp()
         return (
             f"Nothing recorded: the work was {progress.state}{', after all that is quoted here' if is_later else ''}."
         )
@@ -185,7 +204,7 @@ def _next(progress: Progress, items: list[str], last: Quote | None) -> str:
         steps.append(f"Get {name} merged, unless it has been since.")
     elif progress.thread.owns_branch and (left := [it for it in progress.commits if not it.merged]):
         if not progress.pull_requests:
-            steps.append("Get the branch merged, unless it has been since.")
+            steps.append("The branch has no known pull request or merge.")
         elif left[-1].subject:
             steps.append(
                 f"Get “{left[-1].subject}” merged, unless it has been since: it came after the pull request's merge."
@@ -253,6 +272,7 @@ def _cut(report: Report, width: int) -> Report:
         summary=passages.opening(report.summary, width // 4),
         conclusion=quoted(report.conclusion, 0.4, passages.opening_and_end),
         afterwards=list(filter(None, later)),
+        mention=report.mention if width >= 8 * _LONGEST_MENTION else None,
         open_items=_leading(report.open_items, len, 0.3 * width),
         pull_requests=[
             replace(it, text=_gist(it.text, room) if room >= _SHORTEST_QUOTE else "")
@@ -300,6 +320,7 @@ def sections(report: Report) -> Iterator[Section]:
         quoted("unanswered" if not it.text else "last_remark" if it.is_cut_off else "afterwards", it)
         for it in report.afterwards
     )
+    yield from [quoted("mentioned_later", report.mention)] if report.mention else ()
     yield from [Section("next", report.next, {})] if report.next else ()
     yield from listing("open_items", [f"- {it}" for it in report.open_items])
     yield from listing("commits", [f"{(it.hash or '')[:_SHOWN_HASH]} {it.subject}".strip() for it in report.commits])
