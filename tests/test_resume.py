@@ -297,12 +297,16 @@ def test_a_follow_up_after_the_merge_is_shown_if_it_speaks_of_the_work(resumed, 
     assert [quote.request for quote in resumed(it).thread.afterwards] == ["Try it there"]
 
 
-@pytest.mark.parametrize(("name", "counts"), [("#37", True), ("shop/pull/37", True), ("#370", False), ("37", False)])
-def test_a_later_answer_that_names_its_pull_request_is_quoted(resumed, shop, name, counts):
-    it, said = coupons(shop).assistant("Shall I merge?"), f"The rounding fault came in with {name} last week."
-    shop.git("checkout", "main")
-    found = resumed(it, Claude(shop, "b", "2026-03-09").user("Why are totals off?").assistant(said))
-    assert (said in found.text) == counts
+def test_tasks_that_a_commit_followed_may_be_done(resumed, shop):
+    it = Claude(shop, "a").user(ASKED).tasks(pending=["Add the rate"])
+    items = resumed(coupons(shop, it)).thread.open_items
+    assert items == ["Add the rate (perhaps done: the list is older than the last commit)"]
+
+
+def test_talk_on_a_branch_does_not_pass_for_its_work(resumed, shop):
+    shop.git("checkout", "-b", "coupons")
+    found = resumed(Claude(shop, "a").user("Reply with exactly OK").assistant("OK")).thread
+    assert found.next.startswith("No stored conversation changed anything on this branch")
 
 
 def test_it_says_why_the_work_is_on_another_branch(keyword_engram, shop):

@@ -20,7 +20,7 @@ from engram.operations.declaration import Location, about, operation
 from engram.operations.parameters import Budget, Limit, Project, ReadScopes, Scope
 from engram.operations.session import Session
 from engram.recall import excerpts, transcripts
-from engram.recall.threads import report
+from engram.recall.threads import gathering, report
 from engram.recall.transcripts import Shown
 from engram.semantic import memories, usage
 from engram.semantic.lookup import Kind, identify
@@ -119,7 +119,7 @@ def _by_id(
     session: Session, db: Database, id: str, scopes: tuple[str, ...], budget: int, offset: int, messages: slice
 ) -> Shown:
     if threads := Threads(db).with_id(id, scopes):
-        whole = report.of(db, ids.only(threads, id, ""))
+        whole = gathering.report(db, ids.only(threads, id, ""))
         return transcripts.priced(Shown(thread=report.within(whole, budget, report.render)))
     kind, row = identify(db, id, scopes)
     if kind != "conversation":

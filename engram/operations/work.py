@@ -19,7 +19,7 @@ from engram.operations.session import Session
 from engram.recall import excerpts
 from engram.recall.markup import NOTE, element, parent
 from engram.recall.query import questions
-from engram.recall.threads import current, report, standup
+from engram.recall.threads import current, gathering, report, standup
 from engram.recall.threads.quotes import Quoter
 from engram.recall.threads.report import Report
 from engram.recall.threads.standup import Entry
@@ -73,7 +73,7 @@ def resume(
             others = standup.still_open(db, Threads(db).latest(scopes, chosen), standup.FEW_THREADS)
         quoter = Quoter(db, *scopes)
         entries = [standup.entry(db, it, quoter) for it in islice(others, _OTHERS)]
-        whole = report.of(db, found[0]) if found else None
+        whole = gathering.report(db, found[0]) if found else None
         note = _other_branch(db, asked, found[0], quoter, budget) if found and (asked := branch or words) else ""
     while entries and token_counts.estimate(_render(None, entries)) > budget // (4 if whole else 1):
         entries.pop()

@@ -17,7 +17,7 @@ from engram.operations.declaration import about, operation
 from engram.operations.parameters import Limit, Offset, Project, ReadScopes, Scope
 from engram.operations.session import Session
 from engram.recall.handbook.results import GENERAL, HEADINGS, Line
-from engram.recall.threads import report, standup
+from engram.recall.threads import gathering, standup
 from engram.recall.threads.quotes import Quoter
 from engram.recall.threads.report import Report
 from engram.recall.threads.standup import Entry
@@ -93,7 +93,7 @@ def view_thread(
             raise NotFound(f"No thread has the id {id}.")
         if len(found) > 1:
             raise InvalidInput(f"Several threads have ids that begin with {id}.")
-        whole = report.of(db, found[0])
+        whole = gathering.report(db, found[0])
         goal = conversations.by_id(db, whole.goal.id) if whole.goal else None
         return ThreadPage(whole, bool(goal and goal.origin == "plan"), _drawn_from(db, found[0]))
 

@@ -1,32 +1,24 @@
-"""How far a thread has come: its goal, its conclusions, what it changed and what is left."""
+"""How far a thread has come: its goal, what it changed and what is left."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from engram.core import times
-from engram.core.store import IN_LISTED, Database, column, listed, scalar
-from engram.episodic import conversations
-from engram.episodic.work import commit_messages, commits, goals, merge_sightings, stretches, tasks, turns
+from engram.core.store import Database, column, listed, scalar
+from engram.episodic.work import commit_messages, commits, goals, merge_sightings, stretches, tasks
 from engram.episodic.work.commits import Commit
 from engram.episodic.work.merge_sightings import Sighting
-from engram.episodic.work.stretches import END, Stretch
+from engram.episodic.work.stretches import END
 from engram.episodic.work.threads import Thread
-from engram.episodic.work.turns import Turn
 
 # Of work on a long-lived branch, `committed` is the end, and `edited` says only that no commit is known.
 State = Literal["open", "merged", "reverted", "committed", "edited", "discussed"]
 
-_SHORTEST_CONCLUSION = 200  # Characters. "Done." concludes nothing.
-_SHORTEST_REMARK = 100  # A shorter one only announces the next step.
-_LAST_REMARKS = 4
 _SHORTEST_OWN_SUBJECT = 25  # Many commits are called "Fix the tests".
 # Tools keep their notes in hidden folders, which are seldom committed.
 _SCRATCH = re.compile(r"(?:\.(?!git(?:hub|lab)/|changeset/|circleci/|husky/)[^/]+|tmp|temp|scratch)/|\.env(?!.*ample)")
-_TURNS_LOOKED_AT = 12
 _OF_THREAD = """json_each(?) rows CROSS JOIN messages m ON conversation = json_extract(rows.value, '$[0]')
     AND m.id BETWEEN json_extract(rows.value, '$[1]') AND json_extract(rows.value, '$[2]')"""
 
@@ -42,11 +34,10 @@ class Progress:
 
     def __init__(self, db: Database, thread: Thread) -> None:
         self._db, self.thread = db, thread
-        self._turns = cache(partial(turns.of_conversation, db))
 
     @cached_property
     def state(self) -> State:
-        if self._merged:
+        if self.is_merged:
             return "reverted" if self.commits and all(it.reverted for it in self.commits) else "merged"
         if self.unfinished_tasks or self.waiting_plan:
             return "open"
@@ -71,8 +62,8 @@ class Progress:
     def goal(self) -> int | None:
         asked = "(role = 'user' AND origin IS NOT 'answer' OR origin = 'plan')"
         opens = "NOT EXISTS (SELECT 1 FROM messages WHERE conversation = m.conversation AND id < m.id)"
-        rows = self._select(f"m.id, time, origin IS 'plan', {opens}, substr(text, 1, 1000)", asked, own=True)
-        written = self._select("m.id, time, origin, substr(text, 1, 200)", "origin IN ('commit', 'pull_request')")
+        rows = self.select(f"m.id, time, origin IS 'plan', {opens}, substr(text, 1, 1000)", asked, own=True)
+        written = self.select("m.id, time, origin, substr(text, 1, 200)", "origin IN ('commit', 'pull_request')")
         made = [it for it in written if it[2] == "commit"]
         began = min([times.LATEST, *(it[1] for it in made), *(time for _, time, _ in self._edits)])
         names = [*(it.subject for it in self.commits[:3]), *(it.text.partition("\n")[0] for it in self.pull_requests)]
@@ -82,41 +73,20 @@ class Progress:
         telling = max(fits, key=lambda row: min(fits[row], 3), default=None)  # The first that fits well enough.
         return goals.choose([goals.Said(*it) for it in rows], began, work, telling)
 
-    def ending(self, before: float = times.LATEST) -> list[Turn]:
-        """The turn that concludes it, and those after. Of merged work, those that went into it, and its last word."""
-        edits = {row for row, _, _ in self._lasting_edits}
-        kept = (edits & self._held or edits) if self._merged else edits
-        merge = self._sightings[0].message if self._merged and self._sightings else None
-        described = {row for (row,) in self._select("m.id", "origin = 'pull_request'")}
-        later: list[Turn] = []
-        for turn in self._turns_backwards(before):
-            own = kept.intersection(turn.work)
-            is_last_word = not later and turn.answer and self._time(turn.answer) < self.merged_at
-            if self._merged and not (own or is_last_word or self._delivers(turn)):
-                continue
-            later.insert(0, turn := self._on_its_work(turn, max(own)) if own else turn)
-            if turn.answer and merge in turn.work:
-                return later  # What was said to be left before the merge is stale.
-            if own and self._length(turn.remark) >= _SHORTEST_REMARK:
-                return later
-            if turn.remark and edits.intersection(turn.work) and described.intersection(turn.work):
-                return later  # A description that was written after the edits is newer than any earlier answer.
-            if len(later) >= _TURNS_LOOKED_AT and any(it.answer for it in later):
-                break
-        # No turn told much of an edit. So the last answer of substance counts and, where all are brief, the fullest.
-        sizes = [min(self._substance(it), _SHORTEST_CONCLUSION) for it in later]
-        return later[max(range(len(later)), key=lambda at: (sizes[at], at), default=0) :]
-
     @cached_property
     def unfinished_tasks(self) -> list[str]:
         """Those of the latest list, which stands in for the earlier ones."""
-        lists = self._select("text", "origin = 'tasks'", own=True)
-        return [it.text for it in tasks.parse(lists[-1][0]) if it.status != "completed"] if lists else []
+        return [it.text for text, _ in self._task_lists[-1:] for it in tasks.parse(text) if it.status != "completed"]
+
+    @property
+    def has_commits_after_tasks(self) -> bool:
+        """Agents often finish without ticking off their last tasks."""
+        return any(it.time > time for _, time in self._task_lists[-1:] for it in self.commits)
 
     @cached_property
     def waiting_plan(self) -> int | None:
         """The last plan, if nothing was edited or committed after it."""
-        plans = self._select("m.id, time", "origin = 'plan' AND role = 'assistant'", own=True)
+        plans = self.select("m.id, time", "origin = 'plan' AND role = 'assistant'", own=True)
         last_work = max([0, *self.files.values(), *(it.time for it in self.commits)])
         return plans[-1][0] if plans and plans[-1][1] > last_work and not self._is_taken_up(plans[-1][0]) else None
 
@@ -131,7 +101,7 @@ class Progress:
     def uncommitted_files(self) -> list[str]:
         """Those that were edited after the last commit that is known."""
         last = max((it.time for it in self.commits), default=0)
-        edited = {path for _, time, path in self._lasting_edits if int(time) > last}
+        edited = {path for _, time, path in self.lasting_edits if int(time) > last}
         return [path for path in self.files if path in edited]
 
     @property
@@ -146,7 +116,7 @@ class Progress:
     def has_merged(self, pull_request: PullRequest) -> bool:
         number = pull_request.number
         in_git = any(it.merged and it.pull_request == number for it in self._linked)
-        return bool(number) and (in_git or any(it.name == str(number) for it in self._sightings))
+        return bool(number) and (in_git or any(it.name == str(number) for it in self.sightings))
 
     @cached_property
     def commits(self) -> list[Commit]:
@@ -164,7 +134,7 @@ class Progress:
         """Those that it opened, or else the one that git has for most of its commits."""
         name = "(SELECT name + 0 FROM work_refs WHERE message = m.id AND kind = 'pull_request')"
         found: dict[int | None, PullRequest] = {}
-        for number, text, time in self._select(f"{name}, text, time", "origin = 'pull_request'"):
+        for number, text, time in self.select(f"{name}, text, time", "origin = 'pull_request'"):
             # An edit may give only the title, or only the description.
             old, new = (it.partition("\n") for it in (found[number].text if number in found else "", text))
             found[number] = PullRequest(number, f"{new[0] or old[0]}\n{new[2] or old[2]}".rstrip(), time)
@@ -186,18 +156,22 @@ class Progress:
         return next((commit_messages.outline(it.message) for it in merges), "")
 
     @cached_property
+    def _task_lists(self) -> list[tuple[str, float]]:
+        return self.select("text, time", "origin = 'tasks'", own=True)
+
+    @cached_property
     def _linked(self) -> list[Commit]:
         """The commits that hold its work. One into which a squash or a rebase turned others is not beside them."""
         found = self._of_conversations
         if any((it.first, it.last) != (0, END) for it in self.thread.stretches):
-            own = {row for (row,) in self._select("m.id", "true")}
+            own = {row for (row,) in self.select("m.id", "true")}
             found = [it for it in found if max(it.sources, default=0) in own]
         squashes = {it.merged_as for it in found if it.merged_as}
         kept = [it for it in found if it.hash not in squashes]
         return [it for it in kept if it.is_in_git or self._amended.isdisjoint(it.sources)]
 
     @cached_property
-    def _held(self) -> set[int]:
+    def held(self) -> set[int]:
         """The rows whose work git has. An edit that was undone is not among them."""
         squashes = {it.merged_as for it in self._linked}
         in_git = (it for it in self._of_conversations if it.hash in squashes or it in self._linked)
@@ -224,31 +198,31 @@ class Progress:
             SELECT m.id, time, repo_path FROM {_OF_THREAD} CROSS JOIN touched_files ON message = m.id
             WHERE changed AND NOT failed AND repo_path NOT NULL"""
         edits = self._db.execute(sql, (listed(self._rows),)).fetchall()
-        committed = {path for row, _, path in edits if row in self._held}
+        committed = {path for row, _, path in edits if row in self.held}
         return [it for it in edits if not committed or it[2] in committed or not _SCRATCH.match(it[2])]
 
     @cached_property
-    def _lasting_edits(self) -> list[tuple[int, float, str]]:
+    def lasting_edits(self) -> list[tuple[int, float, str]]:
         """Without the scratch files that came after its last commit."""
         last = max((it.time for it in self.commits), default=times.LATEST)
         earlier = {path for _, time, path in self._edits if time <= last}
         return [it for it in self._edits if it[2] in earlier or not _SCRATCH.match(it[2])]
 
     @cached_property
-    def _merged(self) -> bool:
+    def is_merged(self) -> bool:
         """By git or by what any conversation saw, and with no work since."""
         has_own_way = self.thread.owns_branch or self.pull_requests
         was_squashed = any(it.merged_as and it.pull_request for it in self.commits)  # So it was moved to a branch.
         if not (has_own_way or was_squashed) and stretches.has_default_name(self.thread.branch or "HEAD"):
             return False
-        last_edit = max((time for _, time, _ in self._lasting_edits), default=0)
+        last_edit = max((time for _, time, _ in self.lasting_edits), default=0)
         last_commit = max((it.time for it in self.commits), default=0)
         if self.merged_at and self.merged_at >= int(max(last_edit, last_commit)):
             return True
         if not has_own_way:
             return False
         earlier = {str(it.number) for it in self.pull_requests[:-1]}
-        seen = [it for it in self._sightings if it.name not in earlier]
+        seen = [it for it in self.sightings if it.name not in earlier]
         # A log goes on showing a merge, so only git or the first sighting tells that a commit came before it.
         first = {it.name: it.time for it in reversed(seen)}
         first |= {str(it.pull_request): it.merged for it in self.commits if it.merged}
@@ -261,7 +235,7 @@ class Progress:
         return any(self.thread.branch in it.split() for (it,) in self._db.execute(sql, (listed(self._rows), last_edit)))
 
     @cached_property
-    def _sightings(self) -> list[Sighting]:
+    def sightings(self) -> list[Sighting]:
         """Of its pull requests or, where it opened none, of its branch and its commits' subjects."""
         thread, subjects = self.thread, [it.subject for it in self.commits if not it.merged]
         branch = thread.branch if thread.owns_branch else None
@@ -289,71 +263,6 @@ class Progress:
             AND substr(text, 1, 200) = (SELECT substr(text, 1, 200) FROM messages WHERE id = ?)"""
         return bool(scalar(self._db, sql, plan))
 
-    def _turns_backwards(self, before: float) -> Iterator[Turn]:
-        for stretch in reversed(self.thread.stretches):
-            for turn in reversed(self._turns(stretch.conversation)):
-                rows = turn.rows
-                is_within = rows[0] <= stretch.last and rows[-1] >= stretch.first
-                if is_within and (rows[0] < stretch.first or rows[-1] > stretch.last):
-                    # A turn that spans two stretches tells of those in which it worked.
-                    work = stretches.work_in(self._db, stretch.conversation, rows[0], rows[-1])
-                    is_within = not work or any(stretch.first <= row <= stretch.last for row in work)
-                if is_within and self._time(rows[-1]) < before:
-                    yield self._within(stretch, turn)
-
-    def _within(self, stretch: Stretch, turn: Turn) -> Turn:
-        """Where it went on to other work and closes with no word of this, what it said on finishing this."""
-        if not turn.answer or turn.answer <= stretch.last:
-            return turn
-        if not stretches.work_in(self._db, stretch.conversation, stretch.last + 1, turn.answer):
-            return turn
-        answer = scalar(self._db, "SELECT text FROM messages WHERE id = ?", turn.answer)
-        names = [stretch.branch, *(it.number for it in self.pull_requests), *(it.hash for it in self.commits)]
-        if any(str(it) in answer for it in names if it):
-            return turn
-        sql = """
-            SELECT min(id) FROM messages WHERE conversation = ?1 AND role = 'assistant' AND origin IS NULL AND id <= ?3
-            AND id > coalesce((SELECT max(id) FROM messages WHERE conversation = ?1 AND id BETWEEN ?2 AND ?3
-                AND origin IN ('commit', 'pull_request')), ?3)"""
-        remark = scalar(self._db, sql, stretch.conversation, turn.rows[0], stretch.last)
-        work = [row for row in turn.work if row <= stretch.last and row != remark]
-        return replace(turn, work=work, answer=remark, remark=remark) if remark else turn
-
-    def _on_its_work(self, turn: Turn, last_edit: int) -> Turn:
-        """It may have been cut off, or have gone on to something else. Then the remark on what it committed counts."""
-        sql = f"SELECT id, origin, substr(text, 1, 300) FROM messages WHERE id {IN_LISTED} AND role = 'assistant'"
-        said = sorted(self._db.execute(sql, (listed([row for row in turn.rows if row > last_edit]),)))
-        work = " ".join(text for _, origin, text in said if origin == "commit")
-        remarks = [(row, text) for row, origin, text in said if not origin][-_LAST_REMARKS:]
-        telling = [it for it in remarks if it[0] == turn.remark or len(it[1]) >= _SHORTEST_REMARK]
-        on_it = [row for row, text in telling if goals.shared(work, text) >= 2]
-        return replace(turn, remark=on_it[-1]) if on_it else turn
-
-    def _substance(self, turn: Turn) -> int:
-        """The length of its answer, and little if all that it did was to commit or to push."""
-        if not (size := self._length(turn.answer)):
-            return int(bool(turn.remark and self._work_of(turn)))
-        return size // 5 + 1 if self._delivers(turn) else size
-
-    def _length(self, message: int | None) -> int:
-        return scalar(self._db, "SELECT length(text) FROM messages WHERE id = ?", message) or 0
-
-    def _time(self, message: int) -> float:
-        return float(scalar(self._db, "SELECT time FROM messages WHERE id = ?", message))
-
-    def _delivers(self, turn: Turn) -> bool:
-        """Whether it committed, pushed, or opened or merged a pull request."""
-        sql = f"""
-            SELECT 1 FROM runs WHERE message {IN_LISTED}
-            AND (command GLOB '*git push*' OR command GLOB '*gh pr create*' OR command GLOB '*gh pr merge*')"""
-        return any(self._work_of(turn)) or bool(scalar(self._db, sql, listed(turn.work)))
-
-    def _work_of(self, turn: Turn) -> list[bool]:
-        """False for each edit, and true for each commit."""
-        rows = turn.rows
-        conversation = conversations.conversation_of(self._db, rows[0])
-        return list(stretches.work_in(self._db, conversation, rows[0], rows[-1]).values())
-
     @cached_property
     def _rows(self) -> list[tuple[int, int, int]]:
         """Its stretches, and the subagents that were started in them."""
@@ -366,7 +275,7 @@ class Progress:
         own = [it.rows for it in self.thread.stretches]
         return own + [(row, 0, END) for rows in own for (row,) in self._db.execute(sql, rows)]
 
-    def _select(self, columns: str, condition: str, *, own: bool = False) -> list[Any]:
+    def select(self, columns: str, condition: str, *, own: bool = False) -> list[Any]:
         """Of its messages, the oldest first. With `own`, of none that is a subagent's."""
         rows = [it.rows for it in self.thread.stretches] if own else self._rows
         sql = f"SELECT {columns} FROM {_OF_THREAD} WHERE {condition} ORDER BY time, m.id"

@@ -18,7 +18,7 @@ from engram.episodic.work.threads import Thread, Threads
 from engram.recall import excerpts
 from engram.recall.hits import SHOWN_ID
 from engram.recall.markup import NOTE, element, parent
-from engram.recall.threads import current, report, standup
+from engram.recall.threads import current, gathering, report, standup
 from engram.recall.threads.quotes import Quoter
 from engram.semantic import decay, memories
 from engram.semantic.commitments import records
@@ -140,7 +140,7 @@ def _of_thread(db: Database, thread: Thread, kind: Kind, budget: int) -> Item:
         text = it.summary if it.summary and kind == "last_conversation" else f"{title}\n{report.prose(it)}".strip()
         return Item(kind, it.id, text, labels | {"date": f"{it.ended:%Y-%m-%d}"})
 
-    whole = report.of(db, thread)
+    whole = gathering.report(db, thread)
     if kind == "last_conversation":
         conclusion = whole.conclusion and replace(whole.conclusion, request=None)
         whole = replace(report.bare(whole), summary=whole.summary, conclusion=conclusion, open_items=whole.open_items)

@@ -10,6 +10,7 @@ from engram.core import times, token_counts
 from engram.core.index.chunks import Kind
 from engram.core.index.mirror import Rows
 from engram.core.store import Database
+from engram.episodic.work.endings import Ending
 from engram.episodic.work.progress import Progress
 from engram.episodic.work.threads import Thread, Threads
 from engram.recall import full_hits
@@ -20,7 +21,7 @@ from engram.recall.full_hits import Ranked
 from engram.recall.hits import SHOWN_ID, Hit
 from engram.recall.passages import Passages
 from engram.recall.query.understanding import Query
-from engram.recall.threads import report, standup
+from engram.recall.threads import gathering, report, standup
 from engram.recall.threads.quotes import Quoter
 
 
@@ -44,14 +45,14 @@ def _entries(db: Database, said: Rows, query: Query, filters: Filters) -> Iterat
     project = filters.project or (query.project if query.asks_what_is_open else None)
     threads, quoter = Threads(db).latest(filters.scopes, project, after, before), Quoter(db, *filters.scopes)
     for it in standup.still_open(db, threads) if query.asks_what_is_open else standup.progress_of(db, threads):
-        if (row := _last_word(it, before)) and row in said["owner"]:
+        if (row := _last_word(db, it, before)) and row in said["owner"]:
             entry = standup.entry(db, it, quoter, after, before)
             text = "\n".join([_headline(entry.id, entry.title, standup.standing(entry)), *standup.details(entry)])
             yield FullHit(replace(_hit(db, row), text=text), Passages(text, "", Highlighter({})), PASSAGE)
 
 
 def of_resumed(db: Database, thread: Thread, budget: int, shown: Callable[[Hit], str]) -> Hit | None:
-    if not (row := _last_word(Progress(db, thread))):
+    if not (row := _last_word(db, Progress(db, thread))):
         return None
     hit = _hit(db, row)
 
@@ -59,13 +60,13 @@ def of_resumed(db: Database, thread: Thread, budget: int, shown: Callable[[Hit],
         headline = _headline(it.id, it.title, [report.standing(it), *([f"on {it.branch}"] if it.branch else [])])
         return replace(hit, text=f"{headline}\n{report.prose(it)}".strip())
 
-    cut = told(report.within(report.of(db, thread), budget, lambda it: shown(told(it))))
+    cut = told(report.within(gathering.report(db, thread), budget, lambda it: shown(told(it))))
     return cut if token_counts.estimate(shown(cut)) <= budget else None
 
 
-def _last_word(progress: Progress, before: float = times.LATEST) -> int | None:
+def _last_word(db: Database, progress: Progress, before: float = times.LATEST) -> int | None:
     """The message that stands for the thread."""
-    return next((turn.answer or turn.rows[0] for turn in progress.ending(before)), None)
+    return next((turn.answer or turn.rows[0] for turn in Ending(db, progress).turns(before)), None)
 
 
 def _hit(db: Database, message: int) -> Hit:

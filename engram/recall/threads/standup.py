@@ -10,12 +10,13 @@ from msgspec import Struct
 from engram.core import times
 from engram.core.store import Database
 from engram.episodic import projects
+from engram.episodic.work.endings import Ending
 from engram.episodic.work.progress import Progress, State
 from engram.episodic.work.threads import Thread
 from engram.recall import passages
 from engram.recall.hits import SHOWN_ID
 from engram.recall.markup import element
-from engram.recall.threads import report
+from engram.recall.threads import gathering
 from engram.recall.threads.quotes import Quoter
 
 # With no period, what is open is looked for among so many of the latest threads. What lies further back was dropped.
@@ -63,7 +64,7 @@ def entry(
     project = projects.name_of(db, thread.project) if thread.project else None
     subjects = list(dict.fromkeys(it.subject for it in progress.commits if after <= it.time < before and it.subject))
     done = [quoter.still_true(it, project) for it in subjects[-_MOST_LINES:]]
-    if not done and (ending := progress.ending(before)):
+    if not done and (ending := Ending(db, progress).turns(before)):
         said = re.sub(r"(?m)^[|#].*", "", quoter.of_turn(ending[0]).text)  # Tables and headings don't read in a line.
         done = [" ".join(passages.opening(said, _LONGEST_OUTCOME).split())]
     title = quoter.still_true(thread.title, project)
@@ -79,7 +80,7 @@ def entry(
         commits=len(progress.commits),
         pull_requests=[it.number for it in progress.pull_requests if it.number],
         done=[it for it in done if it and it != title],
-        open_items=report.open_items(progress, quoter, project),
+        open_items=gathering.open_items(progress, quoter, project),
         only_last_seen=progress.is_only_last_seen,
     )
 

@@ -42,7 +42,6 @@ interface Report extends Heading {
   summary: string;
   conclusion: Quote | null;
   afterwards: Quote[];
-  mention: Quote | null;
   open_items: string[];
   pull_requests: { number: number | null; text: string; merged: boolean; later_commits: number }[];
   commits: (Pick<CommitInfo, "hash" | "time"> & { subject: string })[];
@@ -91,7 +90,7 @@ const Facts = (it: Report) => (
   </Meta>
 );
 
-function Story({ goal, goalIsPlan, conclusion, afterwards, mention, ...it }: Report & { goalIsPlan: boolean }) {
+function Story({ goal, goalIsPlan, conclusion, afterwards, ...it }: Report & { goalIsPlan: boolean }) {
   const steps = it.next.startsWith("Nothing recorded") ? [] : [it.next, ...it.open_items.map((item) => `- ${item}`)];
   return (
     <>
@@ -115,11 +114,6 @@ function Story({ goal, goalIsPlan, conclusion, afterwards, mention, ...it }: Rep
           <Quoted key={quote.id} quote={quote} asked />
         ))}
       </Section>
-      {mention && (
-        <Section title="Mentioned later">
-          <Quoted quote={mention} asked />
-        </Section>
-      )}
       {steps.length > 0 && (
         <Section title="Next">
           <Prose text={steps.join("\n")} />
