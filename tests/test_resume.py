@@ -309,6 +309,16 @@ def test_talk_on_a_branch_does_not_pass_for_its_work(resumed, shop):
     assert found.next.startswith("No stored conversation changed anything on this branch")
 
 
+@pytest.mark.parametrize(
+    ("day", "file", "follows"), [(4, "coupons.py", True), (4, "tax.py", False), (20, "coupons.py", False)]
+)
+def test_work_that_soon_changed_its_files_is_named(resumed, shop, day, file, follows):
+    it = coupons(shop)
+    mend = Claude(shop, "b", f"2026-03-{day:02}").user("Mend the crash at the till").checkout("crash")
+    found = resumed(it, mend.write(file, "RATE = 2\n"))
+    assert (f"Mend the crash at the till ({file})" in found.text) == follows
+
+
 def test_it_says_why_the_work_is_on_another_branch(keyword_engram, shop):
     shop.git("checkout", "-b", "idle")
     it = coupons(shop, Claude(shop, "a").user(ASKED).assistant("I will branch off."), number=None)

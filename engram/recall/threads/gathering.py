@@ -10,16 +10,17 @@ from engram.core.index.chunks import LONGEST_NARRATION
 from engram.core.store import Database
 from engram.episodic import conversations, projects
 from engram.episodic.hosts import REOPENERS
-from engram.episodic.work import commit_messages, goals, tasks
+from engram.episodic.work import commit_messages, goals, successors, tasks
 from engram.episodic.work.endings import Ending
 from engram.episodic.work.progress import Progress
 from engram.episodic.work.threads import Thread
 from engram.recall import excerpts, passages
 from engram.recall.threads.quotes import Quote, Quoter
-from engram.recall.threads.report import Report, ThreadCommit, ThreadConversation, ThreadPullRequest
+from engram.recall.threads.report import Report, Successor, ThreadCommit, ThreadConversation, ThreadPullRequest
 from engram.semantic.extraction import summaries
 
 _MOST_BOXES, _LONGEST_BOX = 3, 160
+_MOST_SUCCESSORS = 2
 _SIGNATURE = re.compile(r"\s*^🤖 Generated with .*", re.M)
 
 
@@ -67,6 +68,10 @@ def report(db: Database, thread: Thread) -> Report:
         ],
         commits=[ThreadCommit(it.hash, quoter.still_true(it.subject, project), times.local(it.time)) for it in named],
         files=list(progress.files),
+        successors=[
+            Successor(it.id, quoter.still_true(it.title, project), it.ended, files)
+            for it, files in successors.of(db, progress, _MOST_SUCCESSORS)
+        ],
         conversations=[
             ThreadConversation(it.id, quoter.still_true(it.title, project), it.host, it.ended)
             for it in reversed(listed.values())

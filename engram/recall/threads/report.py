@@ -44,6 +44,15 @@ class ThreadConversation(Struct):
     ended: datetime
 
 
+class Successor(Struct):
+    """A thread that was the next to change some of the files."""
+
+    id: str
+    title: str
+    ended: datetime
+    files: list[str]
+
+
 class Report(Struct, kw_only=True):
     id: str
     title: str
@@ -57,13 +66,13 @@ class Report(Struct, kw_only=True):
     goal: Quote | None = None
     summary: str = ""  # Of the last conversation, if it was given one.
     conclusion: Quote | None = None  # What was said of the last edits or, with none, the last answer of substance.
-    afterwards: list[
-        Quote
-    ] = []  # The last turns since then. If the very last got no answer, it has only its `request`.
+    # The last turns since then. If the very last got no answer, it has only its `request`.
+    afterwards: list[Quote] = []
     open_items: list[str] = []
     pull_requests: list[ThreadPullRequest] = []
     commits: list[ThreadCommit] = []  # This and `conversations` have the oldest first.
     files: list[str] = []  # The most edited first.
+    successors: list[Successor] = []
     conversations: list[ThreadConversation] = []
     left_out: dict[str, int] = {}  # For each list that the budget cut, how many more it has.
     reopen: str | None = None  # The host's command for the last conversation, quoted for a POSIX shell.
@@ -130,6 +139,7 @@ def _cut(report: Report, width: int) -> Report:
         ],
         commits=_leading(report.commits[::-1], lambda it: len(it.subject) + _SHOWN_HASH, 0.14 * width)[::-1],
         files=_leading(report.files, len, 0.1 * width),
+        successors=_leading(report.successors, lambda it: len(_successor(it)), 0.08 * width),
         conversations=_leading(report.conversations[::-1], lambda it: len(it.title) + 30, 0.1 * width)[::-1],
     )
     lists = "open_items", "commits", "files", "conversations"
@@ -174,6 +184,7 @@ def sections(report: Report) -> Iterator[Section]:
     yield from listing("open_items", [f"- {it}" for it in report.open_items])
     yield from listing("commits", [f"{(it.hash or '')[:_SHOWN_HASH]} {it.subject}".strip() for it in report.commits])
     yield from listing("files", report.files, ", ")
+    yield from listing("files_changed_next_by", [*map(_successor, report.successors)])
     if len(report.conversations) > 1:
         lines = [
             f"{it.id[:SHOWN_ID]} {it.ended:%Y-%m-%d} {it.host}: {it.title or '(no request)'}"
@@ -182,6 +193,11 @@ def sections(report: Report) -> Iterator[Section]:
         yield from listing("conversations", lines)
     if report.reopen:
         yield Section("reopen", report.reopen, {"folder": report.folder})
+
+
+def _successor(it: Successor) -> str:
+    more = f" and {len(it.files) - 2} more" * (len(it.files) > 2)
+    return f"{it.id[:SHOWN_ID]} {it.ended:%Y-%m-%d}: {it.title} ({', '.join(it.files[:2])}{more})"
 
 
 def standing(report: Report) -> str:
@@ -199,7 +215,7 @@ def render(report: Report, more: Sequence[str] = ()) -> str:
 def prose(report: Report) -> str:
     """For a place that holds only text. It has no command, which a quoted passage could imitate there."""
     lines = []
-    for name, text, labels in sections(replace(report, reopen=None, conversations=[])):
+    for name, text, labels in sections(replace(report, reopen=None, successors=[], conversations=[])):
         number, request = labels.get("number"), labels.get("request")
         lines.append(
             name.replace("_", " ").capitalize()

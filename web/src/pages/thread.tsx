@@ -46,6 +46,7 @@ interface Report extends Heading {
   pull_requests: { number: number | null; text: string; merged: boolean; later_commits: number }[];
   commits: (Pick<CommitInfo, "hash" | "time"> & { subject: string })[];
   files: string[];
+  successors: { id: string; title: string; ended: string; files: string[] }[];
   conversations: { id: string; title: string; host: string; ended: string }[];
   reopen: string | null;
   folder: string | null;
@@ -156,7 +157,7 @@ const Quoted = ({ quote, raw, asked }: { quote: Quote; raw?: boolean; asked?: bo
   </article>
 );
 
-const Traces = ({ conversations, commits, files, project, reopen, folder }: Report) => (
+const Traces = ({ conversations, commits, files, successors, project, reopen, folder }: Report) => (
   <aside>
     <Section title="Conversations" total={conversations.length}>
       {conversations.map((it) => (
@@ -171,6 +172,13 @@ const Traces = ({ conversations, commits, files, project, reopen, folder }: Repo
       ))}
     </Section>
     <Files paths={files} project={project} />
+    <Section title="Changed them next" total={successors.length}>
+      {successors.map((it) => (
+        <Row key={it.id} icon="branch" text={it.title || "Untitled"} raw href={`/thread/${it.id}`}>
+          <Meta>{[count(it.files.length, "file"), day(it.ended)]}</Meta>
+        </Row>
+      ))}
+    </Section>
     {reopen && (
       <Section title="Reopen it">
         <code class="command">{reopen}</code>
