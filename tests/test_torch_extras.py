@@ -1,10 +1,12 @@
 """The backends that need torch, each with a real model."""
 
 import os
+import shutil
 import sys
 from importlib.util import find_spec
 
 import pytest
+from huggingface_hub import hf_hub_download
 
 from engram import Engram, EngramError
 from tests.support import said, write_lines
@@ -52,6 +54,15 @@ def test_reranking_lifts_the_answer_over_an_echo_of_the_question(tmp_path, monke
             engram.recall("How many people live in Berlin?", rerank=it).hits[0].message_id for it in (False, None)
         ]
     assert firsts == ["echo", "answer"]
+
+
+@needs_torch
+@pytest.mark.parametrize("backend", ["", "flag:"])
+def test_a_model_without_its_tokenizer_is_refused(keyword_engram, tmp_path, backend):
+    for name in "config.json", "model.safetensors":
+        shutil.copy(hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", name), tmp_path / name)
+    with pytest.raises(EngramError, match="tokenizer's files are missing"):
+        keyword_engram.reindex(f"{backend}{tmp_path}")
 
 
 def test_a_missing_extra_gives_an_install_hint(keyword_engram, monkeypatch):

@@ -27,13 +27,21 @@ def pretrained(load: Callable[[str], Any], model: str, *, download: bool) -> Any
 
     logging.disable_progress_bar()
     if (folder := expanded(model)).is_absolute():
-        return load(str(folder))
+        return _whole(load(str(folder)))
     try:
-        return load(str(Path(hf_hub_download(model, "config.json", local_files_only=True)).parent))
+        return _whole(load(str(Path(hf_hub_download(model, "config.json", local_files_only=True)).parent)))
     except OSError:
         if not download:
             raise
-    return load(model)
+    return _whole(load(model))
+
+
+def _whole(model: Any) -> Any:
+    """Where a download stopped before the tokenizer, transformers makes up one to which every word is unknown."""
+    special = getattr(model.tokenizer, "all_special_ids", None)
+    if special and len(model.tokenizer) <= len(special):
+        raise OSError("its tokenizer's files are missing")
+    return model
 
 
 class SentenceTransformersEmbedder(Embedder):
