@@ -319,6 +319,18 @@ def test_work_that_soon_changed_its_files_is_named(resumed, shop, day, file, fol
     assert (f"Mend the crash at the till ({file})" in found.text) == follows
 
 
+@pytest.mark.parametrize(("deleted", "is_its_own"), [("old coupons", True), ("coupons-v2", False)])
+def test_a_deleted_branch_awaits_no_merge(resumed, shop, deleted, is_its_own):
+    found = resumed(coupons(shop), later(shop, f"git push origin --delete {deleted}", "")).thread
+    assert ("Its branch was deleted on 2026-03-04" if is_its_own else "Get pull request #37") in found.next
+
+
+@pytest.mark.parametrize("again", ["git push -u origin HEAD", "GIT_TRACE=1 git push", "gh pr create --fill"])
+def test_a_push_that_was_made_good_is_not_open(resumed, shop, again):
+    it = coupons(shop, number=None).run("git push", "! [rejected]", failed=True)
+    assert resumed(it.run(again, "Done")).thread.open_items == []
+
+
 def test_it_says_why_the_work_is_on_another_branch(keyword_engram, shop):
     shop.git("checkout", "-b", "idle")
     it = coupons(shop, Claude(shop, "a").user(ASKED).assistant("I will branch off."), number=None)

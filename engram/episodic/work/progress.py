@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from engram.core import times
-from engram.core.store import Database, column, listed, scalar
+from engram.core.index import chunks
+from engram.core.index.chunks import Kind
+from engram.core.store import IN_LISTED, Database, column, listed, scalar
 from engram.episodic.work import commit_messages, commits, goals, merge_sightings, stretches, tasks
 from engram.episodic.work.commits import Commit
 from engram.episodic.work.merge_sightings import Sighting
@@ -16,6 +18,7 @@ from engram.episodic.work.threads import Thread
 # Of work on a long-lived branch, `committed` is the end, and `edited` says only that no commit is known.
 State = Literal["open", "merged", "reverted", "committed", "edited", "discussed"]
 
+_CALLS_LOOKED_AT = 20
 _SHORTEST_OWN_SUBJECT = 25  # Many commits are called "Fix the tests".
 # Tools keep their notes in hidden folders, which are seldom committed.
 _SCRATCH = re.compile(r"(?:\.(?!git(?:hub|lab)/|changeset/|circleci/|husky/)[^/]+|tmp|temp|scratch)/|\.env(?!.*ample)")
@@ -87,8 +90,9 @@ class Progress:
     def waiting_plan(self) -> int | None:
         """The last plan, if nothing was edited or committed after it."""
         plans = self.select("m.id, time", "origin = 'plan' AND role = 'assistant'", own=True)
-        last_work = max([0, *self.files.values(), *(it.time for it in self.commits)])
-        return plans[-1][0] if plans and plans[-1][1] > last_work and not self._is_taken_up(plans[-1][0]) else None
+        return (
+            plans[-1][0] if plans and plans[-1][1] > self._last_work and not self._is_taken_up(plans[-1][0]) else None
+        )
 
     @cached_property
     def files(self) -> dict[str, float]:
@@ -106,12 +110,31 @@ class Progress:
 
     @property
     def failed_push(self) -> str | None:
-        """Its last push, if that was refused."""
+        """Its last push, if that was refused and its conversation didn't try again, be that from another branch."""
+        is_push = "instr(command, 'git push') AND NOT instr(command, '--delete')"
         sql = f"""
-            SELECT command, worked FROM {_OF_THREAD} CROSS JOIN runs ON message = m.id
-            WHERE command GLOB 'git push*' AND NOT instr(command, '--delete') ORDER BY time DESC LIMIT 1"""
-        command, worked = self._db.execute(sql, (listed(self._rows),)).fetchone() or (None, None)
-        return command if worked == 0 else None
+            SELECT command, m.id, conversation FROM {_OF_THREAD} CROSS JOIN runs ON message = m.id
+            WHERE {is_push} ORDER BY time DESC, m.id DESC LIMIT 1"""
+        if not (last := self._db.execute(sql, (listed(self._rows),)).fetchone()):
+            return None
+        sql = f"""
+            SELECT 1 FROM messages CROSS JOIN runs ON message = id WHERE id >= ? AND conversation = ?
+            AND worked IS NOT 0 AND ({is_push} OR instr(command, 'gh pr create'))"""
+        return None if scalar(self._db, sql, *last[1:]) else str(last[0])
+
+    @property
+    def branch_deleted(self) -> float | None:
+        """When a conversation deleted its branch from the remote, if that was after all its work."""
+        thread = self.thread
+        if not (thread.owns_branch and thread.branch):
+            return None
+        calls = chunks.holding(self._db, [thread.branch, "push"], [Kind.TOOL], _CALLS_LOOKED_AT, thread.project)
+        sql = f"""
+            SELECT command, time FROM runs CROSS JOIN messages m ON m.id = message
+            CROSS JOIN conversations c ON c.id = conversation
+            WHERE message {IN_LISTED} AND command GLOB 'git push*' AND worked IS NOT 0 AND time > ? AND scope = ?"""
+        runs = self._db.execute(sql, (listed(it.owner for it in calls), self._last_work, thread.scope))
+        return max((time for command, time in runs if {"--delete", thread.branch} <= {*command.split()}), default=None)
 
     def has_merged(self, pull_request: PullRequest) -> bool:
         number = pull_request.number
@@ -154,6 +177,10 @@ class Progress:
         """What it was merged as. That also tells of the commits which no conversation made."""
         merges = (it for it in self._of_conversations if commit_messages.pull_request(it.message) == pull_request)
         return next((commit_messages.outline(it.message) for it in merges), "")
+
+    @property
+    def _last_work(self) -> float:
+        return max([0, *self.files.values(), *(it.time for it in self.commits)])
 
     @cached_property
     def _task_lists(self) -> list[tuple[str, float]]:

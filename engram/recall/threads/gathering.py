@@ -119,6 +119,11 @@ def _next(progress: Progress, items: list[str], last: Quote | None) -> str:
         return (
             f"Nothing recorded: the work was {progress.state}{', after all that is quoted here' if is_later else ''}."
         )
+    is_partly_merged = progress.merged_at or any(map(progress.has_merged, progress.pull_requests))
+    if not is_partly_merged and (deleted := progress.branch_deleted):
+        return (
+            f"Its branch was deleted on {times.local(deleted):%Y-%m-%d} with no known merge: it may have been given up."
+        )
     steps = ["See to the open items."] if items else []
     if last and last.is_cut_off and not progress.waiting_plan:
         steps.append("Check that the last request was carried out: it has no closing answer.")
