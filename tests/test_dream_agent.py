@@ -15,6 +15,7 @@ from tests.hooking import ROOMY_DEADLINE
 from tests.support import ClaudeSession, run, write_lines
 from tests.test_extraction import contents, conversation_id, held, talk
 from tests.test_mcp import talk as over_mcp
+from tests.work_history import Claude, Repository
 
 ASKED = "Why does the nightly export fail?"
 SKILL = Path(__file__).parents[1] / "engram/interfaces/setup/dream_skill.md"
@@ -93,6 +94,22 @@ def test_a_negation_counts_with_a_curly_apostrophe(keyword_engram, tmp_path):
     facts = [{"quote": said, "text": it, "type": "fact"} for it in (said, said.replace("doesn’t follow", "follows"))]
     assert [it.item for it in answer(keyword_engram, facts=facts).refused] == [facts[1]["text"]]
     assert said in contents(keyword_engram)
+
+
+@pytest.mark.parametrize("name", ["exportRows", "make"])
+def test_a_name_that_opens_a_fact_keeps_its_case(keyword_engram, tmp_path, name):
+    said = f"{name} skips hidden files in the archive folder."
+    talk(keyword_engram, tmp_path, "?", f"I checked it. {said}")
+    answer(keyword_engram, facts=[{"quote": said, "text": said, "type": "fact"}])
+    assert said in contents(keyword_engram)
+
+
+def test_a_fact_of_work_that_was_never_committed_says_so_at_once(keyword_engram, tmp_path):
+    agent = Claude(Repository(tmp_path / "shop"), "a").user(ASKED).write("export.py", "ONE_BY_ONE = True\n")
+    keyword_engram.sync(agent.assistant(CAUSE).save(tmp_path / "transcripts"))
+    (task,) = keyword_engram.dream_next(project="shop").tasks
+    keyword_engram.dream_submit([{"task": task.id, "facts": [FACT | {"replaces": known(task)}]}])
+    assert [it.caveat for it in held(keyword_engram)] == ["no commit of this work is known"]
 
 
 def test_the_minute_of_a_later_message_is_no_number_of_the_task(keyword_engram, tmp_path):

@@ -14,7 +14,10 @@ from engram.semantic import memories
 from tests.scripted_llm import llm  # noqa: F401
 from tests.work_history import Claude, Repository
 
-CENTS = "Floats lost a cent on large orders, because 0.1 has no exact binary form."
+CENTS = (
+    "Floats lost a cent on large orders, because 0.1 has no exact binary form."
+    " Without integers, large sums of old orders drifted from the ledger."
+)
 TAX = "Tax is rounded on each line rather than on the total, because the tax office checks every line."
 LOCK = "The export hung because the worker held the lock while it waited for the queue."
 REDIS = "It would be one more server to run, and a rate is never read twice within the hour anyway."
@@ -83,6 +86,18 @@ def test_a_passage_is_shown_with_its_list_and_without_chatter_repeats_or_an_orde
     text = re.sub(r" \(2026-03-10, `\w{10}`\)", " CITED", shop.handbook(project=str(repository.path), now=NOW).text)
     assert f"### Traps and fixes\n\n- **Number the slugs** {cause}\n  - {items[0]}\n  - {items[1]} CITED" in text
     assert f"- {drafts} CITED" in text and "entry" not in text
+
+
+@pytest.mark.parametrize(("requests", "area"), [(2, "billing/"), (14, "general")])
+def test_what_was_only_said_goes_with_its_threads_edits_unless_that_is_long(shop, tmp_path, requests, area):
+    reason = "The root cause was that the runner has 2 GB, because the plan was changed, so the build was killed."
+    agent = Claude(Repository(tmp_path / "clone"), "s9", "2026-03-09").user("Tidy the prices")
+    agent.write("billing/prices.py", "A = 1\n").commit("Tidy the prices").assistant("Done.")
+    for number in range(requests):
+        agent.user(f"And question {number}?").assistant("Yes.")
+    shop.sync(agent.user("Why does the build die?").assistant(reason).save(tmp_path / "transcripts"))
+    shop.dream(phase=["extract", "consolidate", "reflect"], now=NOW)
+    assert places(book(shop))[reason][0] == area
 
 
 def test_an_area_is_found_by_its_name_or_a_file_and_an_unknown_one_gets_the_names(shop):
@@ -213,6 +228,12 @@ def test_an_agents_line_takes_the_place_of_its_source_and_what_is_not_borne_out_
     assert set(places(book(shop, "billing"))) == {PROSE, mended, REDIS}
     shop.dream_undo()
     assert set(places(book(shop, "billing"))) == {CENTS, TAX, REDIS}
+
+
+def test_a_comma_after_an_opening_negation_changes_nothing(shop):
+    cited = id_of(shop, CENTS)
+    _, result = written(shop, ("Without integers large sums of old orders drifted from the ledger.", cited))
+    assert result.refused == []
 
 
 def test_a_page_goes_with_a_source_that_is_forgotten_and_comes_back_with_it(shop, maps):

@@ -27,6 +27,8 @@ _FEWEST_SOURCES, _MOST_SOURCES = 3, 16
 _LONGEST_SOURCE = 3000  # Characters.
 _LEAST_SHARED = 3  # The words that a line has in common with each source that it takes the place of.
 _FROM_THE_CITED = 0.55  # The share of its words.
+# A few opening words belong to what follows, as in "Without a lock, it hangs".
+_CLAUSE = re.compile(r"((?:\S+ ){0,3}.+?)(?:[,;] |\Z)")
 
 
 class Written(Struct):
@@ -46,7 +48,7 @@ once, even if several notes do. Keep every reason, limit, name and number that w
 progress reports. Where a later note overturns an earlier one, say what holds now and what it replaced. Keep to the \
 notes' language and terms, and add nothing.
 "sources": the ids of up to five notes that the line draws on. It is shown in their place. A note that no line cites \
-stays.
+stays, so leave out one that reads well and shares its subject with no other.
 "section": "workings" (how it works), "decisions" (with the reason), "dropped" (tried or rejected, and why), \
 "traps" (what goes wrong, and the way around it) or "open".""",
     Answer,
@@ -139,6 +141,5 @@ def _cited(line: Written, given: Sequence[Source]) -> list[Source]:
 
 
 def _clauses(said: str) -> list[str]:
-    return [
-        it for line in said.splitlines() for sentence in prose.sentences(line) for it in re.split("[,;] ", sentence)
-    ]
+    sentences = (it for line in said.splitlines() for it in prose.sentences(line))
+    return [clause for it in sentences for clause in _CLAUSE.findall(it)]

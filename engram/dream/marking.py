@@ -4,6 +4,8 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
+from engram.core import times
+from engram.core.changes import Cause
 from engram.core.store import Database
 from engram.dream import journal
 from engram.dream.context import Dream
@@ -24,10 +26,14 @@ def run(dream: Dream, scope: str) -> None:
         with dream.store.write() as db:
             for memory, mark in some:
                 if memories.get(db, memory.id) == memory and not journal.was_undone(db, memory.id, "changed"):
-                    tags = (*(it for it in memory.tags if it not in MARKS), *filter(None, [mark]))
-                    end = _end(memory, mark, dream.now)
-                    reason = MARKS[mark] if mark else f"no longer so: {memory.caveat}"
-                    memories.save(db, replace(memory, tags=tags, valid_until=end), dream.cause, reason)
+                    put(db, memory, mark, dream.cause)
+
+
+def put(db: Database, memory: Memory, mark: Mark | None, cause: Cause) -> None:
+    tags = (*(it for it in memory.tags if it not in MARKS), *filter(None, [mark]))
+    reason = MARKS[mark] if mark else f"no longer so: {memory.caveat}"
+    end = _end(memory, mark, times.local(cause.time))
+    memories.save(db, replace(memory, tags=tags, valid_until=end), cause, reason)
 
 
 def _end(memory: Memory, mark: Mark | None, now: datetime) -> datetime | None:

@@ -83,11 +83,15 @@ def is_listed(line: str) -> bool:
 
 def finished(text: str) -> str:
     """With a full stop, and a capital unless it begins with a name from code."""
+    first = (text := stopped(text)).partition(" ")[0].removesuffix(".").rstrip(",:").replace("'", "")
+    is_word = first.isalpha() and first.islower() and (len(first) > 1 or text[:2] in ("i ", "a "))
+    return f"{text[0].upper()}{text[1:]}" if is_word and not text.endswith(".)") else text
+
+
+def stopped(text: str) -> str:
+    """With a full stop. For a model's sentence, which begins in lower case only with a name such as `make`."""
     text = text.strip(" ,;:.!?-–—")
-    if text.endswith(".)"):
-        return text
-    is_word = text.partition(" ")[0].rstrip(",:").replace("'", "").isalpha() and text[1:2].islower()
-    return f"{text[0].upper()}{text[1:]}." if is_word or text[:2] in ("i ", "i'", "a ") else f"{text}."
+    return text if text.endswith(".)") else f"{text}."
 
 
 def _ends_abbreviation(line: str, start: int, end: int) -> bool:

@@ -13,6 +13,7 @@ from engram.core.changes import Cause
 from engram.core.errors import InvalidInput
 from engram.core.llm import Task
 from engram.core.store import Database
+from engram.dream import marking
 from engram.dream.agent import known, verdicts
 from engram.dream.agent.kinds import Receipt, Reply
 from engram.episodic.work.threads import Threads
@@ -24,6 +25,7 @@ from engram.semantic.extraction.llm import digests, evidence, facts
 from engram.semantic.extraction.llm.digests import Digest
 from engram.semantic.extraction.watermarks import Unread
 from engram.semantic.model import DISTILLED, RULES, Memory
+from engram.semantic.passages.marks import Marks
 
 _LEAST_SHARED = 3  # The words that a fact has in common with a memory that it replaces.
 _IMPORTANCE, _CONFIDENCE = 0.65, 0.8  # Above a passage's, and below the user's word.
@@ -139,7 +141,7 @@ def _checked(
         if len(evidence.words(old.content) & evidence.words(fact.text)) < min(_LEAST_SHARED, len(old.content) // 20):
             objections.append(f"{old.id[:SHOWN_ID]} is about something else: take it out of replaces")
     quoted = tuple(it.turn for it in digest.entries if evidence.quotes(it.text, fact.quote))
-    wording = Finding(prose.finished(fact.text), "fact", quoted, reworded=True, replaces=tuple(going))
+    wording = Finding(prose.stopped(fact.text), "fact", quoted, reworded=True, replaces=tuple(going))
     if quoted and (repeated := findings.repeated(db, wording)) not in (None, wording.id):
         objections.append(f"{repeated:.{SHOWN_ID}} says it already: name that in replaces, or leave it at that")
     thread = Threads(db).of_conversation(reading.parts[0].conversation)
@@ -187,6 +189,8 @@ def _keep(
         support = dict.fromkeys([*cited, *(it for old in replaced if old.is_passage for it in old.support)])
         firm = replace(new, status="active", importance=_IMPORTANCE, confidence=_CONFIDENCE, support=tuple(support))
         memories.save(db, firm, cause, "its source bears it out")
+        if (mark := Marks(db).of(firm.support).mark) in ("uncommitted", "reverted"):  # A digest shows neither.
+            marking.put(db, firm, mark, cause)
     return "added" if new.id == finding.id else "known already", new
 
 

@@ -1,26 +1,24 @@
 """The memories that are shown beside a digest, so that the agent repeats none and can mend them."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby
-from math import log
 from typing import NamedTuple
 
 from engram.core import ids, times
 from engram.core.errors import InvalidInput
 from engram.core.store import Database
 from engram.dream import journal
+from engram.dream.agent.likeness import Likeness
 from engram.episodic import forgetting as episodic_forgetting
 from engram.episodic.work.threads import Thread
 from engram.recall.hits import SHOWN_ID
 from engram.semantic import memories, versions
-from engram.semantic.extraction.llm import evidence
 from engram.semantic.extraction.llm.digests import Digest
 from engram.semantic.model import CURRENT, RULES, Memory
 
 _MOST_COMPARED = 3000  # The project's latest.
 _MOST_EARLIER, _MOST_RELATED = 8, 4
-_LEAST_SHARED = 0.55  # Of a related memory's words, weighed by their rarity.
+_LEAST_LIKENESS = 0.2
 _ENDS = 90, 50  # The characters that are shown of each end of a passage that the digest holds.
 
 
@@ -46,8 +44,8 @@ def beside(db: Database, digest: Digest, thread: Thread, to_come: set[str]) -> K
     others = memories.load(db, [row for row in latest if row not in own and row not in rest])
     return Known(
         [it for it in own.values() if not it.is_passage or to_come.isdisjoint(it.support)],
-        _nearest(rest.values(), digest, 0)[:_MOST_EARLIER],
-        _nearest(others.values(), digest, _LEAST_SHARED)[:_MOST_RELATED],
+        _nearest(rest, digest, _MOST_EARLIER),
+        _nearest(others, digest, _MOST_RELATED, _LEAST_LIKENESS),
     )
 
 
@@ -106,13 +104,6 @@ def _abridged(content: str, digest: Digest) -> str:
     )
 
 
-def _nearest(some: Iterable[Memory], digest: Digest, least: float) -> list[Memory]:
-    """Those that share most with it first. By their shares alone, the shortest would always win."""
-    worded = [(it, evidence.words(it.excerpt)) for it in some if not (it.is_passage or it.is_proposed)]
-    counts, said = Counter(word for _, words in worded for word in words), evidence.words(digest.text)
-
-    def weight(words: set[str]) -> float:
-        return sum(log(1 + len(worded) / counts[it]) for it in words)
-
-    shared = [(weight(words & said), weight(words), it) for it, words in worded if words]
-    return [it for part, whole, it in sorted(shared, key=lambda it: -it[0]) if part >= least * whole]
+def _nearest(some: dict[int, Memory], digest: Digest, most: int, least: float = 0) -> list[Memory]:
+    facts = {row: it for row, it in some.items() if not (it.is_passage or it.is_proposed)}
+    return [facts[row] for row in Likeness(facts).nearest(digest.text, facts, most, least)]

@@ -1,9 +1,6 @@
 """Reading the agent's facts side by side. Each was written with only its own thread in view."""
 
-from collections import Counter
 from collections.abc import Iterator
-from heapq import nlargest
-from math import log, sqrt
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -17,9 +14,9 @@ from engram.core.store import Database
 from engram.dream import journal
 from engram.dream.agent import backlog, known, verdicts
 from engram.dream.agent.kinds import Kind, Offer, Place, Receipt, Reply, Request
+from engram.dream.agent.likeness import Likeness
 from engram.recall.hits import SHOWN_ID
 from engram.semantic import memories, prose
-from engram.semantic.extraction import wording
 from engram.semantic.extraction.llm import evidence
 from engram.semantic.model import Memory
 
@@ -83,9 +80,10 @@ def _offer(db: Database, request: Request, project: int, new: list[int]) -> Offe
     """As many new facts as fit, each with the nearest of those that were written before it."""
     earlier = [row for row in memories.distilled(db, request.place.scope, project) if row < new[0]]
     facts = memories.load(db, [*earlier[-_MOST_COMPARED:], *new[:_MOST_COMPARED]])
-    likeness, shown, last = _Likeness(facts), set[int](), new[0]
+    likeness, shown, last = Likeness(facts), set[int](), new[0]
     for row in new:
-        wider = shown | {row, *likeness.nearest_before(row)}
+        before = (it for it in facts if it < row)
+        wider = shown | {row, *likeness.nearest(facts[row].content, before, _NEAREST, _LEAST_LIKENESS)}
         if shown and sum(token_counts.estimate(_line(facts[it])) for it in wider) > request.room:
             break
         shown, last = wider, row
@@ -95,25 +93,8 @@ def _offer(db: Database, request: Request, project: int, new: list[int]) -> Offe
 
 
 def _line(memory: Memory) -> str:
-    return f"{memory.id[:SHOWN_ID]} ({memory.stated:%Y-%m-%d %H:%M}) {memory.content}\n"
-
-
-class _Likeness:
-    """The cosine of two facts' words, weighed by their rarity."""
-
-    def __init__(self, facts: dict[int, Memory]) -> None:
-        self._words = {row: wording.stems(f"{it.title or ''} {it.content}") for row, it in facts.items()}
-        counts = Counter(word for words in self._words.values() for word in words)
-        self._weights = {word: log(1 + len(facts) / count) ** 2 for word, count in counts.items()}
-        self._lengths = {row: sqrt(self._weight(words)) or 1 for row, words in self._words.items()}
-
-    def nearest_before(self, row: int) -> list[int]:
-        own, least = self._words[row], _LEAST_LIKENESS * self._lengths[row]
-        shared = {it: self._weight(own & words) / self._lengths[it] for it, words in self._words.items() if it < row}
-        return [it for it in nlargest(_NEAREST, shared, key=shared.__getitem__) if shared[it] >= least]
-
-    def _weight(self, words: set[str]) -> float:
-        return sum(map(self._weights.__getitem__, words))
+    labels = ", ".join(filter(None, [f"{memory.stated:%Y-%m-%d %H:%M}", memory.caveat]))
+    return f"{memory.id[:SHOWN_ID]} ({labels}) {memory.content}\n"
 
 
 def _accept(db: Database, scope: str, shown: Shown, reply: Reply[Answer], cause: Cause) -> Receipt:

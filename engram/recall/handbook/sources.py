@@ -10,9 +10,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from engram.core import labels
-from engram.core.store import Database
+from engram.core.store import IN_LISTED, Database, column, listed, scalar
 from engram.episodic import conversations
-from engram.episodic.work import file_history
+from engram.episodic.work import file_history, turns
 from engram.episodic.work.threads import Thread, Threads
 from engram.graph import areas
 from engram.recall.handbook.results import GENERAL, Line, Section
@@ -22,6 +22,7 @@ from engram.semantic.passages import quoting
 
 _MOST_MEMORIES = 3000  # The project's latest.
 _MOST_NAMESAKES = 2  # A name that more files have, such as index.ts, points to no area.
+_FEW_TURNS = 12  # A thread with more wanders from subject to subject.
 _OF_A_FAULT = re.compile(r"^\W*fix\b|\bthe (?:problem|issue) (?:is|was)\b", re.I)
 
 
@@ -42,23 +43,32 @@ class Areas:
         self._by_name: defaultdict[str, set[str]] = defaultdict(set)
         for path in (path for it in found for path in it.files):
             self._by_name[path.rpartition("/")[2]].add(path)
-        self.of_thread = cache(self._find_for_thread)
+        self.of_thread, self._is_short = cache(self._find_for_thread), cache(self._has_few_turns)
 
     def of_file(self, path: str) -> str | None:
         return self._of_files(self._called(path))
 
     def of_text(self, text: str, messages: Sequence[str]) -> str:
-        """That of the files which it names, or else of the work that it was said in."""
+        """That of the files which it names, or else of those that its turns edited, or else of its short thread."""
         if not self._by_name:
             return GENERAL
         if named := self._of_files([path for it in file_notes.paths_in(text) for path in self._called(it)]):
             return named
-        rows = filter(None, (conversations.row_of(self._db, it) for it in messages))
-        return next((self.of_thread(self._threads.of_message(row)) for row in rows), GENERAL)
+        rows = [row for it in messages if (row := conversations.row_of(self._db, it))]
+        sql = f"SELECT repo_path FROM touched_files WHERE message {IN_LISTED} AND changed AND repo_path NOT NULL"
+        work = {call for row in rows for call in turns.of_message(self._db, row).work}
+        if edited := self._of_files(column(self._db, sql, listed(work))):
+            return edited
+        thread = self._threads.of_message(rows[0]) if rows else None
+        return self.of_thread(thread) if thread and self._is_short(thread) else GENERAL
 
     def _called(self, name: str) -> list[str]:
         paths = [it for it in self._by_name.get(name.rpartition("/")[2], ()) if f"/{it}".endswith(f"/{name}")]
         return (paths or [name] * ("/" in name)) if len(paths) <= _MOST_NAMESAKES else []
+
+    def _has_few_turns(self, thread: Thread) -> bool:
+        sql = "SELECT count(*) FROM messages WHERE conversation = ? AND id BETWEEN ? AND ? AND role = 'user'"
+        return sum(int(scalar(self._db, sql, *it.rows)) for it in thread.stretches) <= _FEW_TURNS
 
     def _find_for_thread(self, thread: Thread) -> str:
         return self._of_files(file_history.changed_in(self._db, thread.stretches)) or GENERAL
@@ -104,7 +114,7 @@ def _belongs(memory: Memory, now: datetime) -> bool:
 
 def _source(memory: Memory, places: Areas) -> Source:
     section = _section(memory)
-    said = " ".join(filter(None, [memory.title, memory.content, memory.context]))
+    said = " ".join(filter(None, [memory.title, memory.content]))
     area = GENERAL if section == "conventions" else places.of_text(said, memory.support)
     title = None if quoting.is_from_a_note(memory) else memory.title  # A note has headings of its own.
     caveat = memory.caveat or ("unconfirmed" if memory.status == "draft" else None)

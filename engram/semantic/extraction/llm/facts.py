@@ -49,7 +49,8 @@ INSTRUCTIONS = """You keep a coding agent's long-term memory. From this digest o
 would want to know in a month: decisions and designs with their reasons, what was tried and dropped, causes of bugs \
 with their fixes, limits of libraries and services, traps, how things are done here, what was put off, and the user's \
 standing wishes. Leave out lists of changes, progress, test results, one-off requests, guesses, general knowledge, \
-and proposals that nobody took up. Where the work changed its mind, keep how it ended.
+and proposals that nobody took up. Where the work changed its mind, keep how it ended. Tell what was only planned as a \
+plan.
 For each fact, first copy into "quote" five to twenty words of one message that prove it, exactly. Then give as \
 "text" one to three sentences that are clear without the conversation: name the subject, and keep the reason, what \
 was turned down, and the exact names, values and numbers. Use the digest's own language and terms, and add nothing to \
@@ -101,7 +102,7 @@ def checked(fact: Fact, digest: Digest, known: Sequence[Memory] = (), title: str
         quoted = _sentences_quoted(users.sentences if users else _split(entry.text), fact.quote)
         source = "\n".join(it.text for it in cited)
         if not (found := list(dict.fromkeys(_problems(users, quoted, fact.text, fact.type, source, shown)))):
-            text, support = prose.finished(fact.text), tuple(dict.fromkeys(it.turn for it in cited))
+            text, support = prose.stopped(fact.text), tuple(dict.fromkeys(it.turn for it in cited))
             if fact.type == "correction":
                 return Finding(text, "preference", support, tags=(CORRECTION,), reworded=True)
             tags = (TRANSLATED,) if _is_translation(fact.text, source) else ()
@@ -176,7 +177,7 @@ def _problems(users: Turn | None, quoted: list[str], fact: str, kind: str, sourc
         yield from _overreach(users, quoted, fact, kind)
     if kind in ONLY_THE_USERS and users:
         if not evidence.bears_out(fact, quote, source):
-            yield f"a {kind} must keep to the user's own words: repeat them, and add none"
+            yield f"a {kind} must keep to the user's own words, doubts and spelling too: repeat “{quote[:300]}”"
         return
     if kind in ONLY_THE_USERS:
         yield f"only the user's own words make a {kind}: quote the user, or call it a decision or a fact"
