@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from engram.core.store import IN_LISTED, Database, listed
 from engram.episodic.work import commit_messages, commits, edits, repository
 from engram.episodic.work.ancestry import Ancestry
 from engram.episodic.work.commits import Made
-from engram.episodic.work.repository import LogEntry
+from engram.episodic.work.repository import ChangedFile, LogEntry
 
 _HOUR = 3600
 _CLOCKS_DIFFER = 60  # Seconds.
@@ -17,6 +18,8 @@ LONGEST_WAIT = 90 * 24 * _HOUR  # Between the work and the commit that holds it.
 _LONGEST_WAIT_UNSEEN = 4 * _HOUR  # Where no lines show that the commit holds it.
 _TELLING_LINES = 8  # So many are no chance, however much of the edit was rewritten.
 _TELLING_WORDS = 4  # Of a subject. "Fix lint" is in every other squashed commit.
+# A file's first few commits are read first: once its edits are found, the later ones need not be.
+_ROUNDS = 0, 3, None
 
 
 class _Edit(NamedTuple):
@@ -82,19 +85,25 @@ def _by_content(
     }
     changed = list(repository.changed_files(folder, entries))
     edited = _edits(db, conversations, {it.path for it in changed})
-    changed = [
-        it for it in changed if any(_is_before(edit.time, entries[it.commit]) for edit in edited.get(it.path, ()))
-    ]
-    added = {it: set(edits.hashes("\n".join(lines)).split()) for it, lines in repository.added_lines(folder, changed)}
     holders: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
-    for file in changed:
+
+    def awaiting(file: ChangedFile) -> list[_Edit]:
         entry = entries[file.commit]
-        for edit in edited[file.path]:
-            if _is_before(edit.time, entry) and _holds(entry, added.get(file), edit):
-                earlier = holders[edit.message, file.path]
-                if not _was_committed(edit, earlier, entry, history):
-                    earlier.append(entry.hash)
-                    yield entry.hash, edit.message
+        earlier = (it for it in edited[file.path] if _is_before(it.time, entry))
+        return [it for it in earlier if not _was_committed(it, holders[it.message, file.path], entry, history)]
+
+    by_path = defaultdict(list)
+    for file in changed:
+        if any(_is_before(it.time, entries[file.commit]) for it in edited.get(file.path, ())):
+            by_path[file.path].append(file)
+    for start, stop in pairwise(_ROUNDS):
+        some = [it for files in by_path.values() for it in files[start:stop] if awaiting(it)]
+        added = {it: set(edits.hashes("\n".join(lines)).split()) for it, lines in repository.added_lines(folder, some)}
+        for file in some:
+            for edit in awaiting(file):
+                if _holds(entries[file.commit], added.get(file), edit):
+                    holders[edit.message, file.path].append(file.commit)
+                    yield file.commit, edit.message
 
 
 def _is_before(time: float, entry: LogEntry) -> bool:
