@@ -12,7 +12,7 @@ _MERGED = regexes.lazy(
     r"|^See merge request \S*!(\d{1,9})$",
     re.MULTILINE,
 )
-_LISTED_SUBJECT = regexes.lazy(r"^(?:\* |    )(\S.*)", re.MULTILINE)  # By a forge, or by `git merge --squash`.
+_LISTED_SUBJECT = regexes.lazy(r"^(\* |    )(\S.*)", re.MULTILINE)  # By a forge, or by `git merge --squash`.
 _REVERTS = regexes.lazy(r"^\s*This reverts commit ([0-9a-f]{7,64})", re.MULTILINE)
 _REVERTS_PULL_REQUEST = regexes.lazy(
     r'^Reverts [\w./-]*#(\d{1,9})|\ARevert "(?!Revert ).*\(#(\d{1,9})\)"', re.MULTILINE
@@ -38,13 +38,14 @@ def title(message: str) -> str:
     return _SQUASHED.sub("", subject(message))
 
 
-def squashed_subjects(message: str) -> list[str]:
-    return [it.strip() for it in _LISTED_SUBJECT.findall(message)]
+def squashed_subjects(message: str, *, only_sure: bool = False) -> list[str]:
+    """An indented line may also be code, or a list item's second line."""
+    return [it.strip() for mark, it in _LISTED_SUBJECT.findall(message) if mark.strip() or not only_sure]
 
 
 def outline(message: str) -> str:
     """The title, with the subjects that were squashed into it, or else with the body."""
-    subjects = [f"- {it[2:]}" for it in message.splitlines() if it.startswith("* ")]
+    subjects = [f"- {it}" for it in squashed_subjects(message, only_sure=True)]
     body = "\n".join(subjects) or message.lstrip().partition("\n")[2].strip()
     return f"{title(message)}\n\n{body}".rstrip()
 
