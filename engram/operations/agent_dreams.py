@@ -36,9 +36,7 @@ def dream_next(
 @operation("agent", "writes", command="dream submit", positional=("answers",), stays_in_scopes=True)
 def dream_submit(
     session: Session,
-    answers: Annotated[
-        list[dict[str, Any]], about("One for each task, in the form that its batch gives", max_length=50)
-    ],
+    answers: Annotated[list[dict[str, Any]], about("One a task", max_length=50)],
     *,
     now: Now = None,
     scope: Scope = None,
