@@ -69,7 +69,7 @@ class Suite:
         self, text: str, now: datetime, project: str | None = None, *, vectors: bool = True, only: Sequence[int] = ()
     ) -> Candidates:
         """With `only`, as if the store held no other rows of messages."""
-        read = self.engram.index.model.load()[1].read if vectors else lambda text: None
+        read = self.engram.index.model.load()[1].begin_reading if vectors else lambda text: None
         row = self.engram.find_project(self.db, project) if project else None
         filters = _Only(["default"], row, rows=only) if only else Filters(["default"], row)
         return Candidates(self.db, Matches(self.db, self.engram.index, understand(self.db, text, now, read), filters))

@@ -9,7 +9,6 @@ from typing import Annotated
 from msgspec import Struct
 
 from engram.core import times, token_counts
-from engram.core.embeddings.base import Reading
 from engram.core.errors import InvalidInput, ModelUnavailable
 from engram.core.index import is_behind
 from engram.operations.conversations import open_item
@@ -22,7 +21,7 @@ from engram.recall.filters import DateBasis, Filters, Source
 from engram.recall.hits import Hit, Recall
 from engram.recall.query import dates, questions
 from engram.recall.query.dates import Period
-from engram.recall.query.understanding import Query, understand
+from engram.recall.query.understanding import PendingReading, Query, understand
 from engram.recall.ranking import relevance, reranking
 from engram.recall.search import Options, search
 from engram.recall.threads import as_hits, current
@@ -183,18 +182,19 @@ def find_hits(
 ) -> tuple[Query, list[FullHit], list[str]]:
     notes: list[str] = []
 
-    def read(text: str) -> Reading | None:
+    def read(text: str) -> PendingReading | None:
         try:
-            return session.index.model.load()[1].read(text)
+            return session.index.model.load()[1].begin_reading(text)
         except ModelUnavailable as error:
             notes.extend(session.keyword_only_note(error))
             return None
 
     with session.store.read() as db:
+        query = understand(db, text, now, read)
         favoured = None if filters.project else session.find_project(db)
-        query = replace(understand(db, text, now, read), project=favoured, folder=session.caller.folder)
+        query = replace(query, project=favoured, folder=session.caller.folder)
         found = search(db, session.index, query, filters, options)
-        if query.vector is not None and is_behind(db):
+        if query.reading and is_behind(db):
             notes.append("The index is behind: some history is found by keyword only so far.")
     return query, found, notes
 

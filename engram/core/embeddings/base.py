@@ -1,7 +1,7 @@
 """What every embedding backend has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +43,11 @@ class Embedder(ABC):
     def read(self, text: str) -> Reading:
         whole, starts, tokens = self._read(self._query_prefix + text)
         return Reading(self._unit(whole)[0], [start - len(self._query_prefix) for start in starts], self._unit(tokens))
+
+    def begin_reading(self, text: str) -> Callable[[], Reading]:
+        """Returns what waits for it. A backend may read while the caller goes on."""
+        reading = self.read(text)
+        return lambda: reading
 
     def _read(self, text: str) -> tuple[Floats, list[int], Floats]:
         """The text's vector as a row, and where a backend has them, its tokens' starts and vectors."""

@@ -1,14 +1,16 @@
 """The default backend: a quantized, mean-pooled transformer on onnxruntime."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from pathlib import Path
+from threading import Thread
 
 import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
-from engram.core.embeddings.base import Embedder, Floats
+from engram.core.embeddings.base import Embedder, Floats, Reading
 
 _MOST_TOKENS = 512
 # Larger batches are no faster on a CPU, and their buffers stay with the process.
@@ -30,6 +32,19 @@ class OnnxEmbedder(Embedder):
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
+
+    def begin_reading(self, text: str) -> Callable[[], Reading]:
+        """The model runs outside Python's lock, so a search looks up its words meanwhile."""
+        reading: Future[Reading] = Future()
+
+        def read() -> None:
+            try:
+                reading.set_result(self.read(text))
+            except Exception as error:
+                reading.set_exception(error)
+
+        Thread(target=read).start()  # A pool would hang after a fork, and refuse work once the main thread has ended.
+        return reading.result
 
     def _encode(self, texts: list[str]) -> Floats:
         tokens = [self._tokenizer.encode(text).ids for text in texts]

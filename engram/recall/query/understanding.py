@@ -32,6 +32,7 @@ _INCIDENTALS = (
 
 # The forms under which the text index may hold one term: mostly one, but ("choos", "chose", "chosen").
 Spellings = tuple[str, ...]
+PendingReading = Callable[[], Reading]  # Waits for the model.
 
 
 class Word(Struct, frozen=True):
@@ -39,7 +40,7 @@ class Word(Struct, frozen=True):
 
     text: str
     terms: list[Spellings]
-    vector: Floats | None  # Its meaning in this query.
+    span: tuple[int, int]  # In the query's text.
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Query:
     now: float
     vocabulary: frozenset[str]  # All its words, in lower case.
     words: list[Word]
-    vector: Floats | None
+    reading: PendingReading | None  # None without a model.
     periods: list[Period]
     has_subject: bool  # It asks for more than "what did we do".
     asks_for_breadth: bool
@@ -68,12 +69,13 @@ class Query:
         return self.vocabulary.issubset(WORD.findall(text.lower()))
 
 
-def understand(db: Database, text: str, now: datetime, read: Callable[[str], Reading | None]) -> Query:
+def understand(db: Database, text: str, now: datetime, read: Callable[[str], PendingReading | None]) -> Query:
     # A long paste says most at its ends: what was run, and the error.
     if len(text) > _MOST_CHARACTERS:
         text = f"{text[: _MOST_CHARACTERS // 2]}\n{text[-_MOST_CHARACTERS // 2 :]}"
     if is_error := bool(fixes.ERROR.search(text)):
         text = re.sub(_INCIDENTALS, " ", text)
+    reading = read(text) if WORD.search(text) else None
     # The dates in a pasted log are not the period that is asked about.
     dated = Dated([], text) if is_error and "\n" in text else dates.find(text, now)
     framing = [range(*it.span()) for it in BREADTH.finditer(text)]
@@ -85,13 +87,12 @@ def understand(db: Database, text: str, now: datetime, read: Callable[[str], Rea
         for name, label in labels.numbers(db, "speaker").items()
         if (first := _first_word(name)) in vocabulary
     }
-    reading = read(text) if found else None
     return Query(
         text=text,
         now=now.timestamp(),
         vocabulary=vocabulary,
-        words=_words(db, _telling(subject, {*speakers.values(), *(ACTIVITY_WORDS if framing else ())}), reading),
-        vector=reading.vector if reading else None,
+        words=_words(db, _telling(subject, {*speakers.values(), *(ACTIVITY_WORDS if framing else ())})),
+        reading=reading,
         periods=dated.periods,
         has_subject=bool({*WORD.findall(dated.rest.lower())} - STOP_WORDS - ACTIVITY_WORDS),
         asks_for_breadth=bool(framing) and not is_error,
@@ -115,22 +116,22 @@ def _telling(words: list[re.Match[str]], idle: set[str]) -> list[re.Match[str]]:
     return []
 
 
-def _words(db: Database, found: list[re.Match[str]], reading: Reading | None) -> list[Word]:
+def _words(db: Database, found: list[re.Match[str]]) -> list[Word]:
     forms = [IRREGULAR_FORMS.get(word[0].lower(), [word[0]]) for word in found]
     indexed = keywords.terms(db, [" ".join(it) for it in forms])
     return [
         Word(
             word[0],
             [tuple(dict.fromkeys(terms))] if len(its_forms) > 1 else [(term,) for term in terms[:_MOST_WORDS]],
-            reading and _meaning(reading, *word.span()),
+            word.span(),
         )
         for word, its_forms, terms in zip(found, forms, indexed, strict=True)
     ]
 
 
-def _meaning(reading: Reading, start: int, end: int) -> Floats:
+def meaning(reading: Reading, word: Word) -> Floats:
     """The word's tokens together or, from a model that gives none, the whole query."""
-    first, last = bisect_left(reading.token_starts, start), bisect_left(reading.token_starts, end)
+    first, last = (bisect_left(reading.token_starts, it) for it in word.span)
     return unit(reading.token_vectors[first:last].sum(axis=0)) if last > first else reading.vector
 
 

@@ -13,7 +13,7 @@ from engram.core.index import Index, keywords
 from engram.core.index.chunks import Kind
 from engram.core.store import Database
 from engram.recall.filters import Filters, Mask
-from engram.recall.query.understanding import Query, Spellings, unit
+from engram.recall.query.understanding import Query, Spellings, meaning, unit
 
 Indexes = NDArray[np.intp]
 
@@ -52,7 +52,7 @@ class Matches:
         self._usual_length = float(self.chunks["length"][self._sample].mean()) if self.count else 1
         asked = list(dict.fromkeys(term for word in query.words for term in word.terms))
         self.terms = {term: self._term(db, term) for term in _worth_reading(db, asked, len(self.chunks))}
-        self.has_vectors = query.vector is not None and len(self.vectors.owners) > 0
+        self.has_vectors = query.reading is not None and len(self.vectors.owners) > 0
 
     @cached_property
     def bm25(self) -> Floats:
@@ -88,10 +88,11 @@ class Matches:
 
         Like all that follows, only for when `has_vectors`.
         """
-        words = self.query.words
+        assert self.query.reading
+        words, reading = self.query.words, self.query.reading()
         rarities = np.array([max(map(self._rarity, word.terms), default=0) for word in words], np.float32)
-        rarest = unit(rarities @ np.array([word.vector for word in words], np.float32))
-        return unit(_RAREST * rarest + np.asarray(self.query.vector) - (1 + _RAREST) * _COMMON * self.usual_vector)
+        rarest = unit(rarities @ np.array([meaning(reading, word) for word in words], np.float32))
+        return unit(_RAREST * rarest + reading.vector - (1 + _RAREST) * _COMMON * self.usual_vector)
 
     @cached_property
     def cosines(self) -> Floats:

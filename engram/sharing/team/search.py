@@ -7,14 +7,13 @@ from datetime import datetime
 
 from engram.core.changes import Cause
 from engram.core.embeddings import StoreModel
-from engram.core.embeddings.base import Reading
 from engram.core.errors import ModelUnavailable
 from engram.core.index import chunks, vectors
 from engram.core.redaction import redact
 from engram.core.store import Database, Store
 from engram.episodic import projects
 from engram.recall.filters import Filters
-from engram.recall.query.understanding import understand
+from engram.recall.query.understanding import PendingReading, understand
 from engram.sharing import channels, merge
 from engram.sharing.team import protocol
 from engram.sharing.team.exchange import own_ids
@@ -35,9 +34,9 @@ def request(
 ) -> Search:
     """The server gets the query's terms and its vector, once any secret is out of it."""
 
-    def read(text: str) -> Reading | None:
+    def read(text: str) -> PendingReading | None:
         with suppress(ModelUnavailable):
-            return embedder.load(name=model)[1].read(text)
+            return embedder.load(name=model)[1].begin_reading(text)
         return None
 
     with store.read() as db:
@@ -50,7 +49,7 @@ def request(
         projects=[it.id for it in among],
         terms=[] if is_digest else terms[:100],
         model=protocol.model_id(model),
-        vector=None if is_digest or query.vector is None else protocol.packed(query.vector),
+        vector=protocol.packed(query.reading().vector) if query.reading and not is_digest else None,
         limit=max(limit, _FEWEST_CANDIDATES),
         facets=[*filter(None, kinds), *([facet("tag", it)] for it in filters.tags)],
         periods=[(it.start, it.end) for it in filters.periods or (query.periods if is_digest else ())],
