@@ -9,6 +9,7 @@ from typing import Annotated
 from msgspec import Struct
 
 from engram.core import times, token_counts
+from engram.core.embeddings.base import PendingReading
 from engram.core.errors import InvalidInput, ModelUnavailable
 from engram.core.index import is_behind
 from engram.operations.conversations import open_item
@@ -21,7 +22,7 @@ from engram.recall.filters import DateBasis, Filters, Source
 from engram.recall.hits import Hit, Recall
 from engram.recall.query import dates, questions
 from engram.recall.query.dates import Period
-from engram.recall.query.understanding import PendingReading, Query, understand
+from engram.recall.query.understanding import Query, understand
 from engram.recall.ranking import relevance, reranking
 from engram.recall.search import Options, search
 from engram.recall.threads import as_hits, current

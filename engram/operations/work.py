@@ -96,9 +96,11 @@ def _named(db: Database, name: str, scopes: tuple[str, ...], project: int) -> li
 def _other_branch(db: Database, asked: str, thread: Thread, quoter: Quoter, budget: int) -> str:
     if any(asked in it.former_names for it in thread.stretches) and asked != thread.branch:
         return "That branch was renamed."
+    if any(asked == it.branch for it in thread.stretches):
+        return ""
     threads = Threads(db)
     visits = (it for it in threads.last_visits(asked, thread.scope, thread.project) if threads.of_message(it) == thread)
-    if any(asked == it.branch for it in thread.stretches) or not (visit := next(visits, None)):
+    if not (visit := next(visits, None)):
         return ""
     turn, room = quoter.of_turn(turns.of_message(db, visit)), min(budget // 5, _LONGEST_IN_A_NOTE)
     said = (("Last asked there", turn.request), ("Answered", "" if turn.is_cut_off else turn.text))

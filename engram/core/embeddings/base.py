@@ -24,6 +24,9 @@ class Reading(NamedTuple):
     token_vectors: Floats
 
 
+PendingReading = Callable[[], Reading]  # Waits for the model.
+
+
 class Embedder(ABC):
     """Turns texts into rows of length 1."""
 
@@ -44,8 +47,8 @@ class Embedder(ABC):
         whole, starts, tokens = self._read(self._query_prefix + text)
         return Reading(self._unit(whole)[0], [start - len(self._query_prefix) for start in starts], self._unit(tokens))
 
-    def begin_reading(self, text: str) -> Callable[[], Reading]:
-        """Returns what waits for it. A backend may read while the caller goes on."""
+    def begin_reading(self, text: str) -> PendingReading:
+        """A backend may read while the caller goes on."""
         reading = self.read(text)
         return lambda: reading
 

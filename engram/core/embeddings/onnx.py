@@ -1,7 +1,7 @@
 """The default backend: a quantized, mean-pooled transformer on onnxruntime."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future
 from pathlib import Path
 from threading import Thread
@@ -10,7 +10,7 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
-from engram.core.embeddings.base import Embedder, Floats, Reading
+from engram.core.embeddings.base import Embedder, Floats, PendingReading, Reading
 
 _MOST_TOKENS = 512
 # Larger batches are no faster on a CPU, and their buffers stay with the process.
@@ -33,7 +33,7 @@ class OnnxEmbedder(Embedder):
         self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
 
-    def begin_reading(self, text: str) -> Callable[[], Reading]:
+    def begin_reading(self, text: str) -> PendingReading:
         """The model runs outside Python's lock, so a search looks up its words meanwhile."""
         reading: Future[Reading] = Future()
 

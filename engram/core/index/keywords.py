@@ -5,10 +5,10 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from engram.core import labels, regexes
+from engram.core.progress import batched
 from engram.core.store import Database, Store, column, listed, meta, scalar, set_meta
 
 if TYPE_CHECKING:
@@ -125,8 +125,8 @@ def _pairs(run: re.Match[str]) -> str:
 
 
 def add(db: Database, chunks: Iterable[tuple[int, str]]) -> None:
-    rest = iter(chunks)
-    while rows := [(id_, searchable(text)) for id_, text in islice(rest, _CHUNKS_A_RUN)]:
+    for some in batched(chunks, _CHUNKS_A_RUN):
+        rows = [(id_, searchable(text)) for id_, text in some]
         db.executemany("INSERT INTO chunk_words (rowid, words) VALUES (?, ?)", rows)
 
 

@@ -84,9 +84,10 @@ def accept(db: Database, scope: str, reading: Reading, reply: Reply[Answer], cau
     going = [*judged, *(it for it in _passages(db, digest, scope) if it not in kept)]  # No fact repeats these.
     heirs: dict[str, list[Memory]] = defaultdict(list)
     refused = Counter(it for item in reply.unfit for it in reading.known if it[: ids.SHORTEST_PREFIX] in str(item))
+    marks = Marks(db)
     for fact in answer.facts:
         try:
-            done, new = _keep(db, fact, digest, reading, going, cause)
+            done, new = _keep(db, marks, fact, digest, reading, going, cause)
         except InvalidInput as problem:
             receipt.refused.append((fact.text, str(problem)))
             refused.update(known.matching(reading.known, fact.replaces))
@@ -159,7 +160,7 @@ def _checked(
 
 
 def _keep(
-    db: Database, fact: Fact, digest: Digest, reading: Reading, going: list[str], cause: Cause
+    db: Database, marks: Marks, fact: Fact, digest: Digest, reading: Reading, going: list[str], cause: Cause
 ) -> tuple[str, Memory | None]:
     """What was done, and the memory if it is new to this answer and holds.
 
@@ -189,7 +190,7 @@ def _keep(
         support = dict.fromkeys([*cited, *(it for old in replaced if old.is_passage for it in old.support)])
         firm = replace(new, status="active", importance=_IMPORTANCE, confidence=_CONFIDENCE, support=tuple(support))
         memories.save(db, firm, cause, "its source bears it out")
-        if (mark := Marks(db).of(firm.support).mark) in ("uncommitted", "reverted"):  # A digest shows neither.
+        if (mark := marks.of(firm.support).mark) in ("uncommitted", "reverted"):  # A digest shows neither.
             marking.put(db, firm, mark, cause)
     return "added" if new.id == finding.id else "known already", new
 

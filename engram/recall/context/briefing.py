@@ -140,7 +140,7 @@ def _of_thread(db: Database, thread: Thread, kind: Kind, budget: int) -> Item:
         text = it.summary if it.summary and kind == "last_conversation" else f"{title}\n{report.prose(it)}".strip()
         return Item(kind, it.id, text, labels | {"date": f"{it.ended:%Y-%m-%d}"})
 
-    whole = gathering.report(db, thread)
+    whole = gathering.report(db, thread, for_prose=True)
     if kind == "last_conversation":
         conclusion = whole.conclusion and replace(whole.conclusion, request=None)
         whole = replace(report.bare(whole), summary=whole.summary, conclusion=conclusion, open_items=whole.open_items)

@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from engram.core import labels
-from engram.core.embeddings.base import Floats, Reading
+from engram.core.embeddings.base import Floats, PendingReading, Reading
 from engram.core.index import keywords
 from engram.core.index.chunks import Kind
 from engram.core.store import Database
@@ -32,7 +32,6 @@ _INCIDENTALS = (
 
 # The forms under which the text index may hold one term: mostly one, but ("choos", "chose", "chosen").
 Spellings = tuple[str, ...]
-PendingReading = Callable[[], Reading]  # Waits for the model.
 
 
 class Word(Struct, frozen=True):

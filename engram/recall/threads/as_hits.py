@@ -60,7 +60,7 @@ def of_resumed(db: Database, thread: Thread, budget: int, shown: Callable[[Hit],
         headline = _headline(it.id, it.title, [report.standing(it), *([f"on {it.branch}"] if it.branch else [])])
         return replace(hit, text=f"{headline}\n{report.prose(it)}".strip())
 
-    cut = told(report.within(gathering.report(db, thread), budget, lambda it: shown(told(it))))
+    cut = told(report.within(gathering.report(db, thread, for_prose=True), budget, lambda it: shown(told(it))))
     return cut if token_counts.estimate(shown(cut)) <= budget else None
 
 

@@ -24,7 +24,8 @@ _MOST_SUCCESSORS = 2
 _SIGNATURE = re.compile(r"\s*^🤖 Generated with .*", re.M)
 
 
-def report(db: Database, thread: Thread) -> Report:
+def report(db: Database, thread: Thread, *, for_prose: bool = False) -> Report:
+    """Prose shows no successors, which take other threads to be derived."""
     progress, quoter = Progress(db, thread), Quoter(db, thread.scope)
     project = projects.name_of(db, thread.project) if thread.project else None
     ending = _ending(db, progress, quoter)
@@ -36,6 +37,7 @@ def report(db: Database, thread: Thread) -> Report:
     if goal and any(commit_messages.subject(goal.text) == it.subject for it in progress.commits):
         goal = replace(goal, text=commit_messages.cleaned(goal.text))
     items = open_items(progress, quoter, project)
+    following = [] if for_prose else successors.of(db, progress, _MOST_SUCCESSORS)
     # An amended or rebased copy has no message of its own, or git has only the other one with its subject.
     in_git = {it.subject for it in progress.commits if it.is_in_git}
     named = [it for it in progress.commits if it.subject and (it.is_in_git or it.subject not in in_git)]
@@ -68,10 +70,7 @@ def report(db: Database, thread: Thread) -> Report:
         ],
         commits=[ThreadCommit(it.hash, quoter.still_true(it.subject, project), times.local(it.time)) for it in named],
         files=list(progress.files),
-        successors=[
-            Successor(it.id, quoter.still_true(it.title, project), it.ended, files)
-            for it, files in successors.of(db, progress, _MOST_SUCCESSORS)
-        ],
+        successors=[Successor(it.id, quoter.still_true(it.title, project), it.ended, files) for it, files in following],
         conversations=[
             ThreadConversation(it.id, quoter.still_true(it.title, project), it.host, it.ended)
             for it in reversed(listed.values())

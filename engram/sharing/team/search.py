@@ -7,13 +7,14 @@ from datetime import datetime
 
 from engram.core.changes import Cause
 from engram.core.embeddings import StoreModel
+from engram.core.embeddings.base import PendingReading
 from engram.core.errors import ModelUnavailable
 from engram.core.index import chunks, vectors
 from engram.core.redaction import redact
 from engram.core.store import Database, Store
 from engram.episodic import projects
 from engram.recall.filters import Filters
-from engram.recall.query.understanding import PendingReading, understand
+from engram.recall.query.understanding import understand
 from engram.sharing import channels, merge
 from engram.sharing.team import protocol
 from engram.sharing.team.exchange import own_ids
