@@ -370,3 +370,44 @@ def test_the_last_word_before_the_merge_is_told(keyword_engram, shop):
     sync(keyword_engram, it)
     found = keyword_engram.resume("coupons", project="shop").thread
     assert (found.state, [turn.text for turn in found.afterwards]) == ("merged", ["No, it is finished."])
+
+
+def test_commits_that_joined_the_pull_request_elsewhere_are_listed(keyword_engram, shop):
+    it = coupons(shop)
+    shop.git("checkout", "main")
+    shop.git("merge", "--squash", "coupons")
+    shop.commit(f"Coupons for everyone (#37)\n\n* Print coupons\n\n* {SUBJECT}\n\n* Let coupons never expire")
+    sync(keyword_engram, it)
+    found = keyword_engram.resume("coupons", project="shop").thread
+    assert [it.subject for it in found.commits] == [SUBJECT, "Let coupons never expire"]
+    assert found.pull_requests[0].later_commits == 1
+
+
+def test_a_task_that_was_passed_over_outlasts_the_merge(resumed, shop):
+    states = {"Add the table": "completed", "Port the plugins": "pending", "Lint": "completed", "Push": "pending"}
+    todos = [{"content": task, "status": status} for task, status in states.items()]
+    it = coupons(shop, Claude(shop, "a").user(ASKED).tool("TodoWrite", todos=todos))
+    found = resumed(it.run("gh pr merge 37 --squash")).thread
+    assert (found.state, found.open_items) == ("merged", ["Skipped in its task list: Port the plugins"])
+    assert found.next.startswith("See whether later work did what was skipped")
+
+
+def test_a_pull_request_that_it_waited_for_has_merged_since(resumed, shop):
+    it = coupons(shop).assistant("The coupons need PR #30 and PR #31, which are both still in review.")
+    found = resumed(it, later(shop, "git log --oneline", "1234abc Add the till (#30)")).thread
+    assert found.next.endswith("unless it has been since. Merged since: #30.")
+
+
+def test_the_next_change_of_its_files_goes_by_its_commit(keyword_engram, shop):
+    first = coupons(shop)
+    second = Claude(shop, "b", "2026-03-04").user("It does not work properly").checkout("rates")
+    second.edit("coupons.py", "RATE = 1", "RATE_IN_PERCENT = 100").commit("Give the rate in percent")
+    sync(keyword_engram, first, second.write("till.py", "OPEN = True\n").pull_request(38, "Tidy up", "Various."))
+    (successor,) = keyword_engram.resume("coupons", project="shop").thread.successors
+    assert successor.title == "Give the rate in percent"
+
+
+def test_a_long_last_paragraph_is_not_cut_from_an_answer(keyword_engram, shop):
+    left = "What remains is that the till " + "rounds the rate twice and " * 14 + "loses a cent."
+    sync(keyword_engram, coupons(shop).assistant("\n\n".join([*["The endpoint is healthy again."] * 60, left])))
+    assert keyword_engram.resume("coupons", project="shop", budget=800).thread.conclusion.text.endswith(left)

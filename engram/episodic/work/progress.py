@@ -82,6 +82,13 @@ class Progress:
         return [it.text for text, _ in self._task_lists[-1:] for it in tasks.parse(text) if it.status != "completed"]
 
     @property
+    def skipped_tasks(self) -> list[str]:
+        """Those that it passed over. The last of a list may only not have been ticked off."""
+        every = [it for text, _ in self._task_lists[-1:] for it in tasks.parse(text)]
+        last_done = max((place for place, it in enumerate(every) if it.status == "completed"), default=0)
+        return [it.text for it in every[:last_done] if it.status != "completed"]
+
+    @property
     def has_commits_after_tasks(self) -> bool:
         """Agents often finish without ticking off their last tasks."""
         return any(it.time > time for _, time in self._task_lists[-1:] for it in self.commits)
@@ -171,12 +178,20 @@ class Progress:
         numbers = [commit_messages.pull_request(it.message) for it in titled]
         in_git = Counter(filter(None, numbers)) or Counter(it.pull_request for it in self._linked if it.pull_request)
         number = max(in_git, key=in_git.__getitem__, default=None)
-        return [PullRequest(number, unnumbered or self._squashed(number))] if number or unnumbered else []
+        text = unnumbered or commit_messages.outline(self._squashed(number))
+        return [PullRequest(number, text)] if number or unnumbered else []
+
+    def added_elsewhere(self, pull_request: PullRequest) -> list[str]:
+        """The subjects that its squashed commit lists after the last that a conversation made."""
+        subjects = commit_messages.squashed_subjects(self._squashed(pull_request.number), only_sure=True)
+        known = {it.subject for it in self._of_conversations}
+        last = max((place for place, it in enumerate(subjects) if it in known), default=len(subjects))
+        return [it for it in subjects[last + 1 :] if it not in pull_request.text]
 
     def _squashed(self, pull_request: int | None) -> str:
-        """What it was merged as. That also tells of the commits which no conversation made."""
-        merges = (it for it in self._of_conversations if commit_messages.pull_request(it.message) == pull_request)
-        return next((commit_messages.outline(it.message) for it in merges), "")
+        """The message that it was merged with. That also tells of the commits which no conversation made."""
+        messages = (it.message for it in self._of_conversations if pull_request)
+        return next((it for it in messages if commit_messages.pull_request(it) == pull_request), "")
 
     @property
     def _last_work(self) -> float:

@@ -10,7 +10,7 @@ from engram.core.index.chunks import LONGEST_NARRATION
 from engram.core.store import Database
 from engram.episodic import conversations, projects
 from engram.episodic.hosts import REOPENERS
-from engram.episodic.work import commit_messages, goals, successors, tasks
+from engram.episodic.work import commit_messages, goals, merge_sightings, refs, successors, tasks
 from engram.episodic.work.endings import Ending
 from engram.episodic.work.progress import Progress
 from engram.episodic.work.threads import Thread
@@ -42,6 +42,11 @@ def report(db: Database, thread: Thread, *, for_prose: bool = False) -> Report:
     in_git = {it.subject for it in progress.commits if it.is_in_git}
     named = [it for it in progress.commits if it.subject and (it.is_in_git or it.subject not in in_git)]
     named = named or progress.commits
+    unseen = {it: progress.added_elsewhere(it) for it in progress.pull_requests}
+    made = [(it.hash, it.subject, it.time) for it in named]
+    made += [(None, it, progress.merged_at or thread.ended.timestamp()) for some in unseen.values() for it in some]
+    last_word = ending[-1] if ending else conclusion
+    steps = _next(progress, items, last_word) + _merged_since(db, progress, [conclusion, *ending])
     return Report(
         id=thread.id,
         title=quoter.still_true(thread.title, project),
@@ -51,7 +56,7 @@ def report(db: Database, thread: Thread, *, for_prose: bool = False) -> Report:
         started=thread.started,
         ended=thread.ended,
         only_last_seen=progress.is_only_last_seen,
-        next=quoter.still_true(_next(progress, items, ending[-1] if ending else conclusion), project),
+        next=quoter.still_true(steps, project),
         goal=goal,
         summary=quoter.still_true(summaries.supplied(db, last) or "", project),
         conclusion=conclusion,
@@ -64,13 +69,17 @@ def report(db: Database, thread: Thread, *, for_prose: bool = False) -> Report:
                 it.number,
                 quoter.still_true(_SIGNATURE.sub("", it.text), project),
                 progress.has_merged(it),
-                sum(not commit.merged and commit.time > (it.written or times.LATEST) for commit in named),
+                sum(not commit.merged and commit.time > (it.written or times.LATEST) for commit in named)
+                + len(unseen[it]),
             )
             for it in progress.pull_requests
         ],
-        commits=[ThreadCommit(it.hash, quoter.still_true(it.subject, project), times.local(it.time)) for it in named],
+        commits=[ThreadCommit(name, quoter.still_true(it, project), times.local(time)) for name, it, time in made],
         files=list(progress.files),
-        successors=[Successor(it.id, quoter.still_true(it.title, project), it.ended, files) for it, files in following],
+        successors=[
+            Successor(it.id, quoter.still_true(subject or it.title, project), it.ended, files)
+            for it, files, subject in following
+        ],
         conversations=[
             ThreadConversation(it.id, quoter.still_true(it.title, project), it.host, it.ended)
             for it in reversed(listed.values())
@@ -97,8 +106,13 @@ def _ending(db: Database, progress: Progress, quoter: Quoter) -> list[Quote]:
 
 
 def open_items(progress: Progress, quoter: Quoter, project: str | None) -> list[str]:
+    items = _left_undone(progress, quoter)
+    return [kept for it in items if (kept := quoter.still_true(it, project))]
+
+
+def _left_undone(progress: Progress, quoter: Quoter) -> list[str]:
     if progress.state in ("merged", "reverted"):
-        return []
+        return [f"Skipped in its task list: {it}" for it in progress.skipped_tasks if progress.state == "merged"]
     doubt = " (perhaps done: the list is older than the last commit)" * progress.has_commits_after_tasks
     items = [f"{it}{doubt}" for it in progress.unfinished_tasks]
     if progress.waiting_plan:
@@ -108,16 +122,15 @@ def open_items(progress: Progress, quoter: Quoter, project: str | None) -> list[
         items.append(f"Edited after the last known commit: {', '.join(files[:3])}{more}")
     if push := progress.failed_push:
         items.append(f"The last push failed: {push}")
-    return [kept for it in items if (kept := quoter.still_true(it, project))]
+    return items
 
 
 def _next(progress: Progress, items: list[str], last: Quote | None) -> str:
     """What the record leaves to do."""
     if progress.state in ("merged", "reverted"):
         is_later = last and progress.state == "merged" and progress.merged_at > last.time.timestamp()
-        return (
-            f"Nothing recorded: the work was {progress.state}{', after all that is quoted here' if is_later else ''}."
-        )
+        step = "See whether later work did what was skipped" if items else "Nothing recorded"
+        return f"{step}: the work was {progress.state}{', after all that is quoted here' if is_later else ''}."
     is_partly_merged = progress.merged_at or any(map(progress.has_merged, progress.pull_requests))
     if not is_partly_merged and (deleted := progress.branch_deleted):
         return (
@@ -133,16 +146,32 @@ def _next(progress: Progress, items: list[str], last: Quote | None) -> str:
     if waiting := [it for it in progress.pull_requests if not progress.has_merged(it)]:
         name = f"pull request #{waiting[-1].number}" if waiting[-1].number else "the pull request"
         steps.append(f"Get {name} merged, unless it has been since.")
-    elif progress.thread.owns_branch and (left := [it for it in progress.commits if not it.merged]):
-        if not progress.pull_requests:
+    elif progress.thread.owns_branch:
+        left = [it for it in progress.commits if not it.merged]
+        if not progress.pull_requests and (left or (progress.files and not progress.commits)):
             steps.append("The branch has no known pull request or merge.")
-        elif left[-1].subject:
+        elif left and left[-1].subject:
             steps.append(
                 f"Get “{left[-1].subject}” merged, unless it has been since: it came after the pull request's merge."
             )
     if progress.state == "discussed" and progress.thread.owns_branch:
         steps.append("No stored conversation changed anything on this branch: any work on it was done elsewhere.")
     return " ".join([*steps, *_unchecked(progress)]) or "Nothing recorded."
+
+
+def _merged_since(db: Database, progress: Progress, quotes: list[Quote | None]) -> str:
+    """Of the other pull requests that the quotes name, and may still give as waiting."""
+    thread, own = progress.thread, {str(it.number) for it in progress.pull_requests}
+    said = {
+        ref.name: it.time.timestamp()
+        for it in filter(None, quotes)
+        for ref in refs.in_text(it.text)
+        if ref.kind == "pull_request" and ref.name not in own
+    }
+    seen = merge_sightings.find(db, thread.scope, thread.project, said, None) if said else []
+    first = {it.name: it.time for it in reversed(seen)}
+    merged = [f"#{name}" for name, time in said.items() if first.get(name, 0) > time]
+    return f" Merged since: {', '.join(merged)}." if merged else ""
 
 
 def _unchecked(progress: Progress) -> list[str]:
