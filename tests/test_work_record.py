@@ -1,7 +1,9 @@
 """What a sync keeps of the work: branches, edits, runs, the long texts, and what they name."""
 
 import json
+import shutil
 import sqlite3
+import tracemalloc
 from contextlib import closing
 
 import pytest
@@ -591,3 +593,18 @@ def test_a_folder_that_held_two_repositories_joins_neither(engram, sync):
     reused = pushed("b", "/gone/work", "acme/shop"), pushed("c", "/gone/work", "acme/wiki")
     sync(pushed("a", "/gone/shop", "acme/shop"), *reused)
     assert projects(engram) == {"shop": 1, "work": 2}
+
+
+def test_the_text_that_edits_replaced_does_not_pile_up_in_memory(keyword_engram, tmp_path):
+    agent = Claude(Repository(tmp_path / "shop"), "a").user("Cut the generated tables down")
+    for _ in range(100):
+        agent.tool("Edit", file_path="/shop/tables.py", old_string="ROW = 'some old value'\n" * 20_000, new_string="x")
+    agent.save(tmp_path / "transcripts")
+    shutil.rmtree(tmp_path / "shop")  # Room for all that git may print would count too.
+    tracemalloc.start()
+    try:
+        keyword_engram.sync(tmp_path / "transcripts")
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < sum(it.stat().st_size for it in (tmp_path / "transcripts").rglob("*.jsonl")) * 0.7

@@ -26,6 +26,7 @@ from engram.episodic.work.actions import unknown_shape
 # A batch bounds both the memory that a sync needs and the time for which it holds the write lock.
 _CHARACTERS_A_BATCH = 3_000_000
 _CHARACTERS_A_RUN = 400_000
+_BYTES_A_RUN = 8_000_000  # It holds its calls' arguments, which may be far longer than their text.
 _NAMED_FOR_A_SESSION = re.compile(r"[0-9a-f]{8}[^/]*\.jsonl\Z")
 
 
@@ -60,6 +61,7 @@ class Sync:
         self._reread: list[Rereading] = []  # Of the files that ended in this batch.
         self._run: list[Arrival] = []  # Read, and not yet given to the recorder.
         self._characters = 0  # In the run.
+        self._run_began = 0  # Among the bytes of all files.
         self._unknown = unknown_shapes.Tally()
         self._bytes_done = self._bytes_in_all = 0
 
@@ -180,8 +182,10 @@ class Sync:
                 self._unknown.add(registered.source, f"{host} {shape}", event.key)
             self._run.append(Arrival(event, registered.source, source.line, again))
             self._characters += len(getattr(event, "text", "")) + CHARACTERS_AN_EVENT
-            if self._characters < _CHARACTERS_A_RUN:
+            position = self._bytes_done + source.offset
+            if self._characters < _CHARACTERS_A_RUN and abs(position - self._run_began) < _BYTES_A_RUN:
                 continue
+            self._run_began = position
             self._end_run()
             if self.recorder.pending_characters > _CHARACTERS_A_BATCH:
                 if not registered.is_outdated:  # An interrupted re-reading must start over.
