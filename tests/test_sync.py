@@ -1,5 +1,6 @@
 """Sync is incremental and idempotent, and reads on past what is broken."""
 
+import gc
 import json
 import os
 import tempfile
@@ -300,3 +301,14 @@ def test_adaptive_chunks_end_with_paragraphs():
     paragraph = "A sentence here. " * 40 + "\n\n"
     assert chunking.split(paragraph * 3) == [paragraph] * 3
     assert len(chunking.split(paragraph * 3, "fixed")[0]) > len(paragraph)
+
+
+@pytest.mark.parametrize("threshold", [700, 0, 80_000])
+def test_it_leaves_the_garbage_collector_as_the_program_had_set_it(keyword_engram, tmp_path, threshold):
+    before = gc.get_threshold()
+    gc.set_threshold(threshold)
+    try:
+        keyword_engram.sync(write_lines(tmp_path / "h.jsonl", [said("Use Redis for the cache.")]))
+        assert gc.get_threshold()[0] == threshold
+    finally:
+        gc.set_threshold(*before)

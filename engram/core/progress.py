@@ -1,7 +1,9 @@
 """Long work: it goes in batches, reports its progress, and pauses so that other processes can write."""
 
+import gc
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import TypeVar
 
@@ -12,6 +14,7 @@ _ITEMS_A_COMMIT = 50
 # SQLite has no queue: a waiting writer tries again every 0.1 s, and gets in only if it then finds the store free.
 _PAUSE_SECONDS = 0.11
 _SECONDS_BETWEEN_PAUSES = 0.75
+_OBJECTS_A_COLLECTION = 50_000
 
 
 class Pace:
@@ -30,6 +33,20 @@ class Pace:
     def batches(self, stage: str, items: Sequence[T]) -> Iterator[Sequence[T]]:
         """The items, in batches small enough for a short transaction."""
         return with_progress(self, stage, items, _ITEMS_A_COMMIT)
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """A batch holds many objects and few cycles, so to search them for garbage as often as usual is a waste."""
+    usual, *older = gc.get_threshold()
+    if not 0 < usual < _OBJECTS_A_COLLECTION:  # The program has chosen otherwise, or another thread has been here.
+        yield
+        return
+    gc.set_threshold(_OBJECTS_A_COLLECTION, *older)
+    try:
+        yield
+    finally:
+        gc.set_threshold(usual, *older)
 
 
 def silent(stage: str, done: int, total: int) -> None:

@@ -15,6 +15,7 @@ import msgspec
 
 from engram.core.caller import Caller
 from engram.core.errors import Forbidden, InvalidInput
+from engram.core.progress import rare_collections
 from engram.core.store import guard_against_restore
 from engram.operations import indexing
 from engram.operations.session import Session
@@ -94,7 +95,11 @@ class Operation:
         else:
             keywords = self.admit(session.caller, arguments)
         is_indexed = self.effect != "reads" and not self.indexes_itself
-        with indexing.afterwards(session) if is_indexed else nullcontext(), guard_against_restore():
+        with (
+            rare_collections() if self.long else nullcontext(),
+            indexing.afterwards(session) if is_indexed else nullcontext(),
+            guard_against_restore(),
+        ):
             return self.function(session, **keywords)
 
     def _validate(self, arguments: Mapping[str, Any]) -> msgspec.Struct:
