@@ -270,6 +270,12 @@ def test_the_command_shows_the_passages_and_asks_at_a_terminal(engram, tmp_path)
     assert files_holding(engram, "Zorblatt") == []
 
 
+def test_with_no_terminal_the_command_prints_nothing_of_what_it_erases(engram, tmp_path):
+    talk(engram, tmp_path, f"{FACT}.", f"Noted: {FACT}.")
+    done = run("forget", engram.remember(FACT, project="shop").id, "--hard")
+    assert done.stdout.startswith("Erased: 1 memory, 2 passages.") and "Zorblatt" not in done.stdout + done.stderr
+
+
 def test_a_hard_delete_reads_the_vault_once(engram, tmp_path, monkeypatch):
     engram.config_set("vault_path", str(tmp_path / "vault"))
     memory = engram.remember(FACT, project="shop").id

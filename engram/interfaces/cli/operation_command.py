@@ -19,7 +19,8 @@ def click_settings(operation: Operation) -> dict[str, Any]:
     parameters, erases = Parameters(operation), operation.name in ("forget", "forgotten_erase")
 
     def run(as_json: bool, **given: Any) -> None:
-        asks = erases and not given.pop("yes")
+        # A script can't be asked, and an agent's shell would put the passages into another transcript.
+        asks = erases and not given.pop("yes") and sys.stdin.isatty()
         if not (following := click.get_current_context().invoked_subcommand):
             try:
                 _run(operation, parameters.values(given), as_json, asks=asks)
@@ -64,11 +65,10 @@ def _yes_option() -> click.Option:
 
 
 def _confirm_erasure(forget: Operation, session: Session, arguments: dict[str, Any]) -> bool:
-    """A script can't be asked, and has said what it wants."""
     if (forget.name == "forget" and not arguments["hard"]) or arguments.get("dry_run"):
         return True
     preview = forget(session, arguments | {"dry_run": True})
     if not preview.dry_run:  # A query that only lists candidates.
         return True
     click.echo("\n".join(views.lines(preview)).lstrip("\n"), err=True)
-    return not sys.stdin.isatty() or click.confirm("Erase for good?", err=True)
+    return click.confirm("Erase for good?", err=True)
