@@ -12,6 +12,7 @@ from engram.core.errors import InvalidInput
 from engram.core.paths import as_text
 
 REDACTED = "[REDACTED]"
+VERSION = 1  # Raise it when the patterns find more. The next sync then redacts all that is stored.
 LONGEST_NAME = 1000
 _MAX_PASSES = 6
 # Too short or too plain for a secret. Most paths have only such names, and need no patterns loaded.

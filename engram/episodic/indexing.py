@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from engram.core import labels
+from engram.core import labels, purge
 from engram.core.chunking import Strategy
 from engram.core.index import chunks
 from engram.core.index.chunks import Document, Kind
-from engram.core.store import Database
+from engram.core.redaction import REDACTED
+from engram.core.store import Database, scalar
 
 # A message's role, whether it failed, its row, its project's (or 0), its conversation's, its speaker, time and text.
 Indexed = tuple[str, bool, int, int, int, str | None, float, str]
@@ -25,6 +26,18 @@ def index(db: Database, first: int, last: int, scope: str, strategy: Strategy) -
         FROM messages JOIN conversations ON conversations.id = conversation WHERE messages.id BETWEEN ? AND ?
         ORDER BY messages.id"""
     add(db, db.execute(sql, (first, last)).fetchall(), scope, strategy)
+
+
+def revise(
+    db: Database, row: int, text: str, result_at: int | None, failed: bool, scope: str, strategy: Strategy
+) -> None:
+    """Give a stored message another text."""
+    stored = scalar(db, "SELECT text FROM messages WHERE id = ?", row)
+    if not text.startswith(stored) and text.count(REDACTED) > stored.count(REDACTED):
+        purge.request(db)  # The secret is still in free pages and in the text index.
+    db.execute("UPDATE messages SET text = ?, result_at = ?, failed = ? WHERE id = ?", (text, result_at, failed, row))
+    chunks.retire(db, [row], memories=False)
+    index(db, row, row, scope, strategy)
 
 
 def add(db: Database, messages: Sequence[Indexed], scope: str, strategy: Strategy) -> None:

@@ -17,7 +17,7 @@ from engram.core.store import Database, listed
 from engram.dream import dependents
 from engram.episodic import conversations, projects, tombstones
 from engram.episodic import forgetting as episodic_forgetting
-from engram.forgetting import of_commitments, of_memories
+from engram.forgetting import of_commitments, of_memories, old_secrets
 from engram.forgetting.results import Forgotten, Passage
 from engram.graph.build import linking
 from engram.semantic import decay, memories
@@ -137,6 +137,7 @@ def restore(db: Database, forgetting: Forgetting, cause: Cause) -> None:
         lift(db, forgetting, cause)
         tombstones.remove(db, forgetting.row)
         forgettings.remove(db, forgetting)
+    old_secrets.look_again(db, forgetting.time)
     changes.record(db, cause, "restored", changes.NOTICE, forgetting.id, None, None)
 
 

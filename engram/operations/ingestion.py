@@ -115,6 +115,7 @@ def sync(
     from engram.episodic.ingest import elsewhere
     from engram.episodic.ingest.sync import Sync
     from engram.episodic.work import commit_sync
+    from engram.forgetting import old_secrets
     from engram.transfer.migrate import duplicates
 
     places = [locations.Place(expanded(path))] if path else locations.on_this_machine(session.settings, host)
@@ -124,6 +125,7 @@ def sync(
     nothing = f"There is no history of {host} on this machine." if host else locations.NONE_FOUND
     notes = [f"There are no transcripts in {folder}." for folder in missing] if places else [nothing]
     own = session.caller.scope_to_write(scope or (None if path or host else scope_of_history(session)))
+    old_secrets.redact_all(session.store, session.cause(), session.settings.chunking_strategy, session.progress)
     sync = Sync(session.store, session.settings, session.data_dir, own, session.progress)
     sync.run([place for place in places if place.path not in missing])
     join_split_projects(session)

@@ -160,7 +160,9 @@ class _Writer:
             raise ChangedMeanwhile
         note = notes.parse(data, path)
         written = fields.read(note, path, self.folders)
-        said = fields.redacted(written)
+        # A secret that a person typed stays in their note. One that Engram wrote there, under earlier rules, goes.
+        is_unedited = note.text(fields.REVISION) == fields.revision(fields.hashes(written))
+        said = written if is_unedited else fields.redacted(written)
         return _Existing(path, data, note, written, said, data == rendering.as_generated(note, said))
 
 

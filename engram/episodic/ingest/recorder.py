@@ -8,9 +8,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from engram.core import ids, purge
-from engram.core.index import chunks
-from engram.core.redaction import REDACTED, redact, redact_path
+from engram.core import ids
+from engram.core.redaction import redact, redact_path
 from engram.core.settings import Settings
 from engram.core.store import Database, column, insert, listed, scalar
 from engram.episodic import indexing, tombstones
@@ -293,15 +292,9 @@ class Recorder:
             db.execute("UPDATE touched_files SET changed = 1 WHERE message = ?", (message,))
 
     def _revise(self, db: Database, message: int, text: str, result_at: int | None, failed: bool) -> None:
-        stored = scalar(db, "SELECT text FROM messages WHERE id = ?", message)
-        if not text.startswith(stored) and text.count(REDACTED) > stored.count(REDACTED):
-            purge.request(db)  # The secret is still in free pages and in the text index.
-        sql = "UPDATE messages SET text = ?, result_at = ?, failed = ? WHERE id = ?"
-        db.execute(sql, (text, result_at, failed, message))
+        indexing.revise(db, message, text, result_at, failed, self._scope, self._settings.chunking_strategy)
         if was_declined(text):
             db.execute("UPDATE touched_files SET changed = 0 WHERE message = ?", (message,))
-        chunks.retire(db, [message], memories=False)
-        indexing.index(db, message, message, self._scope, self._settings.chunking_strategy)
 
     def _place(self, db: Database, entry: Entry) -> _ConversationRows:
         conversation, time = entry.conversation, entry.message.time
