@@ -94,7 +94,7 @@ def relation_of(old: Memory, new: Memory) -> Relation:
     if relation is not Relation.SAME and any(it.extracted and it.type == "solution" for it in (old, new)):
         return Relation.NONE  # Accounts of fixes share many words, and don't compete.
     are_long = old.is_distilled and new.is_distilled and len(f"{old.content} {new.content}".split()) > _MANY_WORDS
-    if relation is Relation.DOUBT and are_long:
+    if relation is Relation.DOUBT and (are_long or (old.is_answer and new.is_answer)):
         return Relation.NONE  # Some clause of theirs is often alike, and they hardly ever compete.
     if old.is_hearsay and not new.is_hearsay and relation is Relation.LESS_DETAIL:
         return Relation.NONE  # The user's word must not vouch for the rest of a web page's.

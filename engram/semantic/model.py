@@ -24,6 +24,7 @@ MOST_TAGS = 50
 _LONGEST_EXCERPT = 300
 QUOTED = "quoted"  # The tag of a passage.
 DISTILLED = "distilled"  # The tag of what the user's agent wrote in a dream.
+ANSWER = "answer"  # The tag of what the user chose in an agent's form.
 PROPOSED = "proposed"  # The tag of a rule that the history suggests.
 # The tags that say what became of a passage's work.
 MARKS: dict[Mark, str] = {
@@ -91,6 +92,11 @@ class Memory(Struct, frozen=True, kw_only=True):
     @property
     def is_proposed(self) -> bool:
         return self.extracted and PROPOSED in self.tags
+
+    @property
+    def is_answer(self) -> bool:
+        """The user's choice in an agent's form. It concerns the work of that moment."""
+        return self.extracted and ANSWER in self.tags
 
     @property
     def caveat(self) -> str | None:

@@ -109,8 +109,8 @@ def _remembered(db: Database, scopes: Sequence[str], project: int, most: int, no
     # A draft is a guess, and commands nothing.
     rules = {it.id: it for it in [*takewhile(lambda it: it.pinned, latest()), *stated] if it.status == "active"}
     yield from (_of_memory("rule", it, type=it.type) for it in rules.values())
-    # What a dream took from an assistant's words is for a search to find.
-    own = (it for it in latest("decision") if it.is_vouched_for or it.provenance == "user_input")
+    # What a dream took from an assistant's words, or from a form about one task, is for a search to find.
+    own = (it for it in latest("decision") if it.is_vouched_for or (it.provenance == "user_input" and not it.is_answer))
     decisions = islice((it for it in own if it.id not in rules), most)
     yield from (_of_memory("decision", it, date=f"{it.stated:%Y-%m-%d}") for it in decisions)
 

@@ -143,7 +143,6 @@ _DECISIONS = (
     Cue("decision", r"(?:^|(?<=I think ))we (?:should|need to) (?:use|support|keep|switch|adopt) "),
     Cue("decision", r"\bwe should .*\b(?:rather than|instead of|because) "),
     Cue("decision", r"\bI(?:'ve)? changed my mind\b.*:$"),
-    Cue("decision", r"(?<=I think )the [\w -]{3,50} (?:needs? to|must|ha(?:s|ve) to) (?:be|stay|remain|work) "),
 )
 _FACTS = (
     Cue("fact", r"^(?:our [\w -]{2,30}|th(?:e|is) (?:project|repo\w*|codebase)) (?:now )?uses (?!an? )", firm=True),

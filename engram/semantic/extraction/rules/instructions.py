@@ -13,6 +13,7 @@ from engram.semantic.extraction.findings import CORRECTION, Finding
 from engram.semantic.extraction.rules import cues, naming
 from engram.semantic.extraction.rules.cues import FROM_NOW_ON, ORDER
 from engram.semantic.extraction.turns import Exchange, Turn
+from engram.semantic.model import ANSWER
 
 _NORMATIVE = re.compile(
     r"\b(?:should|must|always|you to|that you|ensure|make sure|convention|rule|standard|is to"
@@ -65,7 +66,7 @@ def chosen(exchange: Exchange) -> Iterator[Finding]:
     if prompt and prompt.origin == "answer" and prompt.layout:
         for question, answer in answers.settled(prompt.text):
             if re.search(r"\bshould (?!I\b)", question, re.I) and not wording.is_passing(question):
-                yield Finding(f"{question} {answer}", "decision", (prompt,), firm=True)
+                yield Finding(f"{question} {answer}", "decision", (prompt,), firm=True, tags=(ANSWER,))
 
 
 def is_separate(sentence: str) -> bool:
