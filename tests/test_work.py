@@ -256,3 +256,88 @@ def test_a_question_after_the_work_does_not_hide_what_was_done(in_shop, shop):
     found = in_shop.resume().thread
     assert found.conclusion.text == CAUSE and found.afterwards[-1].request == "How long are keys kept?"
     assert [it.text for it in in_shop.recent().prompts] == ["How long are keys kept?", "Stop the double charge"]
+
+
+def test_a_pull_request_that_only_git_knows_leads_to_its_thread(in_shop, shop):
+    it = Claude(shop, "a").user("Redeem coupons at the till").checkout("coupons").write("coupons.py", "RATE = 1\n")
+    it.commit("Redeem coupons at the till")
+    shop.git("checkout", "main")
+    shop.git("merge", "--squash", "coupons")
+    shop.commit("Redeem coupons at the till (#38)")
+    other = Claude(shop, "b", "2026-03-05").checkout("tax").user("Do for taxes what #38 did, see PR #12")
+    sync(in_shop, it, other.write("tax.py", "VAT = 19\n"))
+    assert [in_shop.resume(name).thread.branch for name in ("#38", "38")] == ["coupons", "coupons"]
+
+
+@pytest.mark.parametrize("question", ["was PR #17 merged?", "is #17 still open", "What is the status of PAY-412?"])
+def test_recall_answers_for_the_pull_request_or_ticket_that_was_asked_about(e, question):
+    (hit,) = e.recall(question).hits
+    assert "(merged, on ana/pay-412-refunds;" in hit.text
+
+
+def test_a_question_about_a_state_is_told_whether_the_work_landed(in_shop, shop):
+    it = Claude(shop, "a").user("Mend the double charge").checkout("retry").write("till.py", "KEY = 1\n")
+    sync(in_shop, it.assistant(CAUSE))
+    threads = [in_shop.recall(f"{it} the till that charged twice fixed?").hits[0].thread for it in ("Is", "How was")]
+    assert threads == ["Mend the double charge (not known to have merged)", "Mend the double charge"]
+
+
+@pytest.mark.parametrize("question", ["sum up last week", "Sum up what we did last week", "what did we do last week?"])
+def test_recall_says_when_it_lists_only_some_of_a_period(e, question):
+    whole, cut = (e.recall(question, limit=limit, now=NOW) for limit in (10, 2))
+    assert len(whole.hits) == 3 and not [it for it in whole.notes if "Only the latest" in it]
+    assert cut.notes[0].startswith("Only the latest are shown")
+
+
+def test_with_nothing_open_recall_says_so(in_shop, shop):
+    sync(in_shop, Claude(shop, "a").user("What does the till do?").assistant(CAUSE))
+    assert in_shop.recall("what is still open?").notes[0] == "No open work is known."
+
+
+def test_work_says_how_far_back_it_looked_for_what_is_open(in_shop, shop):
+    talk = [Claude(shop, f"s{it}", f"2026-04-{1 + it // 2:02}").user(f"What is till {it} for?") for it in range(50)]
+    sync(in_shop, *talk)
+    assert in_shop.work(open=True).after is None
+    sync(in_shop, Claude(shop, "old").user("Add coupons").checkout("coupons").write("coupons.py", "RATE = 1\n"))
+    assert "Threads before 2026-04-01 were not looked at" in run("work", "--open").stdout
+    assert [it.branch for it in in_shop.work("March 2026", open=True).threads] == ["coupons"]
+
+
+@pytest.mark.parametrize(
+    ("command", "state"),
+    [("sed -i 's/Till/Checkout/' till.py", "edited"), ("git apply fix.patch", "edited"), ("sed -n 1p a", "discussed")],
+)
+def test_an_edit_through_the_shell_is_more_than_talk(in_shop, shop, command, state):
+    sync(in_shop, Claude(shop, "a").user("Rename the label").run(command).assistant("Done."))
+    assert in_shop.work().threads[0].state == state
+
+
+def test_a_period_tells_what_was_said_in_it(in_shop, shop):
+    first = Claude(shop, "a").user("Mend it").checkout("retry").write("till.py", "KEY = 1\n").assistant(CAUSE)
+    second = Claude(shop, "b", "2026-03-05").user("What is missing?").assistant("The refunds have no key yet.")
+    sync(in_shop, first, second)
+    assert in_shop.work("2026-03-05").threads[0].done == ["The refunds have no key yet."]
+
+
+def test_the_command_line_knows_recall_by_that_name_too(e):
+    assert run("recall", "refunds").stdout == run("search", "refunds").stdout != ""
+
+
+def test_a_form_about_one_task_neither_fills_the_briefing_nor_awaits_review(in_shop, shop):
+    chosen = {
+        "For the export plan, should the rows be sorted by date or by number?": "By date",
+        "For the export plan, should the rows be written to one file or to several?": "One file",
+    }
+    it = Claude(shop, "a").user("Plan the export").tool("AskUserQuestion", "Answered.", questions=[])
+    it.records[-1]["toolUseResult"] = {"answers": chosen}
+    sync(in_shop, it.assistant("So be it."))
+    in_shop.dream()
+    first, second = in_shop.memories_list().memories
+    assert not of_kind(in_shop.context(), "decision") and not in_shop.review().pairs
+    in_shop.memories_pin(first.id)
+    assert first.content in in_shop.context().text and second.content not in in_shop.context().text
+
+
+def test_a_guess_at_a_remedy_is_no_decision(in_shop, shop):
+    sync(in_shop, Claude(shop, "a").user("I think the nightly export needs to be run with `--force` to get past that."))
+    assert not in_shop.extract().memories

@@ -12,6 +12,7 @@ from engram.core import times, token_counts
 from engram.core.embeddings.base import PendingReading
 from engram.core.errors import InvalidInput, ModelUnavailable
 from engram.core.index import is_behind
+from engram.episodic.work.threads import Threads
 from engram.operations.conversations import open_item
 from engram.operations.declaration import Moment, about, operation
 from engram.operations.parameters import Budget, Limit, Now, Project, ReadScopes, Scope
@@ -24,7 +25,7 @@ from engram.recall.query import dates, questions
 from engram.recall.query.dates import Period
 from engram.recall.query.understanding import Query, understand
 from engram.recall.ranking import relevance, reranking
-from engram.recall.search import Options, search
+from engram.recall.search import Options, lists_work, search
 from engram.recall.threads import as_hits, current
 from engram.recall.transcripts import Shown
 from engram.semantic import usage
@@ -164,15 +165,19 @@ def recall_within(
     options: Options,
     depth: Depth = "shallow",
 ) -> Recall:
-    if questions.asks_to_resume(text) and not filters.is_narrowed and (it := _resumed(session, text, filters, budget)):
+    if not filters.is_narrowed and (it := _resumed(session, text, filters, budget)):
         return it
     query, found, notes = find_hits(session, text, filters, now, options)
     if _relevance(found) < relevance.WEAK and session.settings.reformulate_queries and query.words:
         found, notes = _search_in_other_words(session, text, filters, now, options) or (found, notes)
     if _relevance(found) < relevance.WEAK:
-        notes.insert(0, "Nothing matches well.")
+        notes.insert(0, "No open work is known." if query.asks_what_is_open else "Nothing matches well.")
     after, before = period_bounds(filters.periods or (query.periods if query.is_only_a_time else ()))
-    recall = fit(Recall(query=text[:200], hits=[], after=after, before=before, notes=notes), found, budget, depth)
+    empty = Recall(query=text[:200], hits=[], after=after, before=before, notes=notes)
+    recall = fit(empty, found, budget, depth)
+    if lists_work(query, filters) and (len(recall.hits) < len(found) or len(found) == options.limit):
+        empty.notes.insert(0, "Only the latest are shown. Ask for a shorter period, or see `engram work`.")
+        recall = fit(empty, found, budget, depth)
     shown = (hit.id for hit in recall.hits if hit.kind == "memory" and hit.relevance >= relevance.RELEVANT)
     usage.note(session.store, "shown", shown, time.time())
     return recall
@@ -201,13 +206,20 @@ def find_hits(
 
 
 def _resumed(session: Session, text: str, filters: Filters, budget: int) -> Recall | None:
+    """For a question that one thread answers."""
+
     def shown(hit: Hit) -> str:
         return hits.render(Recall(query=text, hits=[hit], tokens_used=budget))
 
+    if not ((named := questions.work_asked_about(text)) or questions.asks_to_resume(text)):
+        return None
     with session.store.read() as db:
         here = session.find_project(db)
-        branch = session.current_branch(db) if filters.project in (None, here) else None
-        thread = current.thread(db, filters.scopes, filters.project or here, branch)
+        if named:
+            thread = next(iter(Threads(db).with_ref(named, filters.scopes, filters.project or here)), None)
+        else:
+            branch = session.current_branch(db) if filters.project in (None, here) else None
+            thread = current.thread(db, filters.scopes, filters.project or here, branch)
         hit = as_hits.of_resumed(db, thread, budget, shown) if thread else None
     return Recall(query=text, hits=[hit], tokens_used=token_counts.estimate(shown(hit))) if hit else None
 

@@ -34,13 +34,13 @@ class Resumed(Struct):
     others: list[Entry]  # That may have been meant: with no thread, those that are open.
     text: str  # As a model reads it.
     tokens_used: int
-    note: str = ""  # Why the thread is not on the branch that was asked for.
+    note: str = ""  # Why there is no thread, or why it is not on the branch that was asked for.
 
 
 class Work(Struct):
     threads: list[Entry]  # The latest first.
     more: bool  # Whether the limit left some out.
-    after: datetime | None
+    after: datetime | None  # With no period, how far back it looked for what is open, if not all the way.
     before: datetime | None
     text: str
 
@@ -74,8 +74,12 @@ def resume(
         quoter = Quoter(db, *scopes)
         entries = [standup.entry(db, it, quoter) for it in islice(others, _OTHERS)]
         whole = gathering.report(db, found[0]) if found else None
-        note = _other_branch(db, asked, found[0], quoter, budget) if found and (asked := branch or words) else ""
-    while entries and token_counts.estimate(_render(None, entries)) > budget // (4 if whole else 1):
+        if found:
+            note = _other_branch(db, asked, found[0], quoter, budget) if (asked := branch or words) else ""
+        else:
+            note = f"No stored conversation worked on {'that' if branch or words else 'this branch'}."
+    room, heading = (budget // 4, "") if whole else (budget, note)
+    while entries and token_counts.estimate(_render(None, entries, heading)) > room:
         entries.pop()
     cut = whole and report.within(whole, budget, lambda it: _render(it, entries, note))
     text = _render(cut, entries, note)
@@ -126,12 +130,12 @@ def _about(session: Session, db: Database, words: str, scopes: tuple[str, ...], 
     return [thread for thread, _ in votes.most_common()]
 
 
-def _render(found: Report | None, others: list[Entry], note: str = "") -> str:
+def _render(found: Report | None, others: list[Entry], note: str) -> str:
     listed = standup.render(others, in_detail=False)
     if found:
         more = [element("note", note)] if note else []
         return report.render(found, [*more, parent("other_threads", listed)] if others else more)
-    nothing = element("note", "No stored conversation worked on that." + " These are open:" * bool(others))
+    nothing = element("note", note + " These are open:" * bool(others))
     return parent("engram_threads", [nothing, *listed])
 
 
@@ -159,11 +163,12 @@ def work(
     span = first.timestamp() if first else -times.LATEST, last.timestamp() if last else times.LATEST
     with session.store.read() as db:
         threads = Threads(db).latest(scopes, session.require_project(db, project) if project else None, *span)
-        if open:
-            chosen = standup.still_open(db, threads, None if first else standup.LATEST_THREADS)
-        else:
-            chosen = standup.progress_of(db, threads)
+        if open and not first:
+            latest = list(islice(threads, standup.LATEST_THREADS))
+            first, threads = latest[-1].ended if next(threads, None) else None, iter(latest)
+        chosen = standup.progress_of(db, threads, only_open=open)
         quoter = Quoter(db, *scopes)
         entries = [standup.entry(db, it, quoter, *span) for it in islice(chosen, limit)]
         more = next(chosen, None) is not None
-    return Work(entries, more, first, last, parent("engram_threads", standup.render(entries), more=more, note=NOTE))
+    text = parent("engram_threads", standup.render(entries), after=first and f"{first:%Y-%m-%d}", more=more, note=NOTE)
+    return Work(entries, more, first, last, text)

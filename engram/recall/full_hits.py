@@ -34,6 +34,7 @@ class Ranked(Struct):
     passage: str = ""  # The chunk that matched best.
     least_width: int = LINE
     thread: str | None = None
+    state: str | None = None  # The thread's, where that was asked for.
     request: int | None = None  # This and the next are rows of messages.
     overtaken_by: int | None = None
     superseded: bool = False
@@ -63,6 +64,7 @@ def load(
         hit.overtaken_by = messages[it.overtaken_by].id if it.overtaken_by else None
         hit.thread = _brief(it.thread or hit.thread or "", _LONGEST_TITLE)
         hit.request = _request(messages[it.request].text, hit.thread) if it.request else None
+        hit.thread = f"{hit.thread} ({it.state})" if hit.thread and it.state else hit.thread
         passages = Passages(hit.text, it.passage, highlighter, titled=hit.origin in _TITLED)
         hits.append(FullHit(hit, passages, it.least_width))
     return hits

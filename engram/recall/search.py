@@ -7,11 +7,13 @@ from msgspec.structs import replace
 from engram.core.index import Index
 from engram.core.store import Database
 from engram.episodic import conversations
+from engram.episodic.work.progress import Progress
 from engram.graph import lookup
 from engram.recall import full_hits
 from engram.recall.budget import EXCERPT, LINE, PASSAGE, FullHit
 from engram.recall.filters import Filters
 from engram.recall.full_hits import Ranked
+from engram.recall.query import questions
 from engram.recall.query.understanding import Query
 from engram.recall.ranking import ordering, relevance, reranking, scoring
 from engram.recall.ranking.candidates import Candidates
@@ -22,6 +24,15 @@ from engram.recall.ranking.shortlist import Shortlist
 from engram.recall.ranking.spreading import FAINT
 from engram.recall.threads import as_hits
 
+_WITH_A_STATE = 6  # Hits. No more fit the usual budget.
+_STATES = {
+    "open": "not known to have merged",
+    "edited": "no commit is known",
+    "reverted": "reverted",
+    "merged": "merged",
+    "committed": "committed",
+}
+
 
 class Options(Struct, frozen=True):
     limit: int
@@ -29,8 +40,13 @@ class Options(Struct, frozen=True):
     explain: bool = False
 
 
+def lists_work(query: Query, filters: Filters) -> bool:
+    """Whether its hits are threads, the latest first."""
+    return query.asks_what_is_open or (bool(query.periods or filters.periods) and not query.has_subject)
+
+
 def search(db: Database, index: Index, query: Query, filters: Filters, options: Options) -> list[FullHit]:
-    if query.asks_what_is_open or ((query.periods or filters.periods) and not query.has_subject):
+    if lists_work(query, filters):
         chunks = index.catalogue.rows(db)
         allowed = filters.allowed(db, chunks)
         if query.periods:
@@ -60,6 +76,7 @@ def _ranked(db: Database, scored: Scored, options: Options) -> list[Ranked]:
     scores, relevances = np.sort(scored.scores[order])[::-1], relevance.in_order(relevance.of(listed)[order])
     routes = _routes(db, listed, order[1:])  # The best match needed no help.
     titles = _titles(db, listed, order)
+    states = _states(db, listed, order) if questions.asks_for_a_state(listed.query.vocabulary) else {}
     # An overview wants more hits, and the beginning of each document, which says what it is for.
     is_overview = listed.query.asks_for_breadth
     width = EXCERPT if is_overview else PASSAGE
@@ -72,6 +89,7 @@ def _ranked(db: Database, scored: Scored, options: Options) -> list[Ranked]:
             passage="" if is_overview and listed.found.is_document[listed.chosen[place]] else listed.texts[place],
             least_width=width if listed.explains[place] else LINE,
             thread=titles.get(place),
+            state=states.get(place),
             request=listed.requests[place],
             overtaken_by=overtaken.get(place),
             superseded=bool(listed.superseded[place]),
@@ -89,6 +107,12 @@ def _titles(db: Database, listed: Shortlist, places: list[int]) -> dict[int, str
     titles = conversations.titles(db, list(chats.values())) if chats else {}
     threads = {place: thread.title for place in places if (thread := listed.thread(place))}
     return threads | {place: titles[row] for place, row in chats.items()}
+
+
+def _states(db: Database, listed: Shortlist, places: list[int]) -> dict[int, str]:
+    threads = {place: thread for place in places[:_WITH_A_STATE] if (thread := listed.thread(place))}
+    states = {it: Progress(db, it).state for it in set(threads.values())}
+    return {place: _STATES[states[it]] for place, it in threads.items() if states[it] in _STATES}
 
 
 def _routes(db: Database, listed: Shortlist, places: list[int]) -> dict[int, str]:

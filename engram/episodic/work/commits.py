@@ -81,6 +81,17 @@ def conversations_with(db: Database, prefix: str) -> list[int]:
     return column(db, sql, prefix, prefix[:SHORT_HASH])
 
 
+def sources_of_pull_request(
+    db: Database, number: int, scopes: Sequence[str], project: int | None
+) -> list[tuple[int, int]]:
+    """The conversations whose work git has in it, each with the last such message. The one with the most is first."""
+    sql = f"""
+        SELECT c.id, max(m.id) FROM conversations c CROSS JOIN commits ON commits.conversation = c.id
+        CROSS JOIN commit_sources s USING (hash) CROSS JOIN messages m ON m.id = s.message AND m.conversation = c.id
+        WHERE project IS ? AND +scope {IN_LISTED} AND pull_request = ? GROUP BY c.id ORDER BY count(*) DESC"""
+    return db.execute(sql, (project, listed(scopes), number)).fetchall()
+
+
 def squashed_title(db: Database, conversations: Iterable[int], subjects: Collection[str]) -> str | None:
     """That of the first pull request which was squashed from mostly these commits, or from edits with none."""
     sql = f"SELECT message FROM commits WHERE conversation {IN_LISTED} AND pull_request NOT NULL ORDER BY time"

@@ -44,7 +44,7 @@ class Progress:
             return "reverted" if self.commits and all(it.reverted for it in self.commits) else "merged"
         if self.unfinished_tasks or self.waiting_plan:
             return "open"
-        if not (self.commits or self.files or self.pull_requests):
+        if not (self.commits or self.files or self.pull_requests or self._edits_through_the_shell):
             return "discussed"
         if self.thread.owns_branch:
             return "open"
@@ -192,6 +192,12 @@ class Progress:
         """The message that it was merged with. That also tells of the commits which no conversation made."""
         messages = (it.message for it in self._of_conversations if pull_request)
         return next((it for it in messages if commit_messages.pull_request(it) == pull_request), "")
+
+    @property
+    def _edits_through_the_shell(self) -> bool:
+        forms = " OR ".join(f"command GLOB '{it}'" for it in ("sed -i*", "perl -*i *", "git apply [^-]*", "git mv *"))
+        sql = f"SELECT 1 FROM {_OF_THREAD} CROSS JOIN runs ON message = m.id WHERE worked IS NOT 0 AND ({forms})"
+        return bool(scalar(self._db, sql, listed(self._rows)))
 
     @property
     def _last_work(self) -> float:

@@ -112,10 +112,13 @@ class Threads:
         return [scalar(self._db, sql, row, branch) for row in self._on_branch(_Home(scope, project), branch)]
 
     def with_ref(self, name: str, scopes: Sequence[str], project: int | None) -> list[Thread]:
-        """Those that made or named a ticket, or a pull request as `#123`: first those that are about it."""
+        """Those that made, went into or named a ticket, or a pull request as `#123`: first those that are about it."""
         found = [it for scope in scopes for it in self._naming(_Home(scope, project), name)]
-        found.sort(key=lambda it: (self._is_about(it, name), self._span(it)[1]), reverse=True)
-        return list(self._threads_of(found))
+        found.sort(key=lambda it: self._span(it)[1], reverse=True)
+        about = [it for it in found if self._is_about(it, name)]
+        number = name.removeprefix("#")
+        merged = commits.sources_of_pull_request(self._db, int(number), scopes, project) if number.isdecimal() else []
+        return list(self._threads_of([*about, *(self._stretch_at(*it) for it in merged), *found]))
 
     def latest(
         self, scopes: Sequence[str], project: int | None, after: float = -times.LATEST, before: float = times.LATEST

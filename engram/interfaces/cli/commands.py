@@ -59,6 +59,12 @@ class _Commands(click.Group):
 
 
 class _Root(_Commands):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Every other interface calls it `recall`."""
+        return super().resolve_command(ctx, ["search", *args[1:]] if args[0] == "recall" else args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in help_texts.SECTIONS.items():
             self._describe(ctx, formatter, title, names.split())

@@ -60,6 +60,13 @@ def _year_last(now: datetime, first: str, separator: str, second: str, year: str
     return [_lasting(_latest(now, year, month, day), _DAY) for month, day in sorted(orders) if month <= 12]
 
 
+@_reads(r"week of (?:<MONTH> <DAY>|<DAY> <MONTH>)(?:,? <YEAR>)?")
+def _week_of_day(now: datetime, *parts: str | None) -> list[Span]:
+    month, day, other_day, other_month, year = parts
+    then = _latest(now, year, month_number(month or other_month or ""), int(day or other_day or ""))
+    return [_lasting(_start_of("week", then), 7 * _DAY)]
+
+
 @_reads(r"<DAY> (?:of )?<MONTH>(?:,?\s*<YEAR>)?")
 def _day_of_month(now: datetime, day: str, month: str, year: str | None) -> list[Span]:
     return [_lasting(_latest(now, year, month_number(month), int(day)), _DAY)]

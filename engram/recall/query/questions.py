@@ -4,6 +4,7 @@ import re
 
 from engram.core import regexes
 from engram.core.index.chunks import Kind
+from engram.episodic.work import refs
 from engram.recall.query.words import ACTIVITY_WORDS, CHATTER, vocabulary
 
 _LONGEST = 200  # Characters.
@@ -11,6 +12,8 @@ _LEFT_OFF = re.compile(r"\b(?:le(?:ft|ave) off|where (?:did )?(?:(?:was|were) (?
 _OPEN = frozenset("left open outstanding pending progress remaining remains todo todos unfinished unmerged".split())
 _NO_SUBJECT = ACTIVITY_WORDS | CHATTER
 _NO_SUBJECT |= frozenset("back branch branches items last pick resume still stopped tasks threads time".split())
+_STATE = frozenset("status state merged landed shipped released fixed finished implemented closed".split())
+_NAMING_WORK = frozenset("pr mr pull request ticket issue yet".split())
 _OWN_WORDS = regexes.lazy(
     r"\b(?:did|didn.t|have|had) I (?:ever |last |first )?(?:ask|complain|insist|mention|object|point"
     r"|prefer|propos|push back|report|request|sa[iy]|suggest|tell|told|want)",
@@ -29,6 +32,21 @@ def asks_to_resume(text: str) -> bool:
     if len(text) > _LONGEST or not _LEFT_OFF.search(text := text.lower()):
         return False
     return vocabulary(_LEFT_OFF.sub(" ", text.replace("stopped", "stop"))) <= _NO_SUBJECT | {"yesterday"}
+
+
+def asks_for_a_state(words: frozenset[str]) -> bool:
+    """Such as "is the rounding bug fixed?", which an old answer may say of work that never landed."""
+    return bool(words & _STATE) and not words & {"how", "why"}
+
+
+def work_asked_about(text: str) -> str | None:
+    """The pull request or ticket in a question such as "was #47 merged?", if that has no other subject."""
+    words = vocabulary(text[:_LONGEST])
+    if len(text) > _LONGEST or not words & (_STATE | _OPEN) or len(named := refs.in_text(text)) != 1:
+        return None
+    kind, name = named[0]
+    is_all = words <= _NO_SUBJECT | _STATE | _OPEN | _NAMING_WORK | vocabulary(name)
+    return (f"#{name}" if kind == "pull_request" else name) if is_all else None
 
 
 def asks_what_is_open(text: str) -> bool:

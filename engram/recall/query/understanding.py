@@ -78,6 +78,7 @@ def understand(db: Database, text: str, now: datetime, read: Callable[[str], Pen
     # The dates in a pasted log are not the period that is asked about.
     dated = Dated([], text) if is_error and "\n" in text else dates.find(text, now)
     framing = [range(*it.span()) for it in BREADTH.finditer(text)]
+    rest = BREADTH.sub(" ", dated.rest) if framing else dated.rest
     found = list(WORD.finditer(text))
     subject = [word for word in found if not any(word.start() in span for span in framing)] or found
     vocabulary = frozenset(word[0].lower() for word in found)
@@ -93,7 +94,7 @@ def understand(db: Database, text: str, now: datetime, read: Callable[[str], Pen
         words=_words(db, _telling(subject, {*speakers.values(), *(ACTIVITY_WORDS if framing else ())})),
         reading=reading,
         periods=dated.periods,
-        has_subject=bool({*WORD.findall(dated.rest.lower())} - STOP_WORDS - ACTIVITY_WORDS),
+        has_subject=bool({*WORD.findall(rest.lower())} - STOP_WORDS - ACTIVITY_WORDS),
         asks_for_breadth=bool(framing) and not is_error,
         asks_what_is_open=questions.asks_what_is_open(dated.rest),
         is_error=is_error,

@@ -53,7 +53,7 @@ def progress_of(db: Database, threads: Iterable[Thread], *, only_open: bool = Fa
             moved_on.add(place)
 
 
-def still_open(db: Database, threads: Iterable[Thread], among: int | None = LATEST_THREADS) -> Iterator[Progress]:
+def still_open(db: Database, threads: Iterable[Thread], among: int = LATEST_THREADS) -> Iterator[Progress]:
     return progress_of(db, islice(threads, among), only_open=True)
 
 
@@ -65,7 +65,9 @@ def entry(
     subjects = list(dict.fromkeys(it.subject for it in progress.commits if after <= it.time < before and it.subject))
     done = [quoter.still_true(it, project) for it in subjects[-_MOST_LINES:]]
     if not done and (ending := Ending(db, progress).turns(before)):
-        said = re.sub(r"(?m)^[|#].*", "", quoter.of_turn(ending[0]).text)  # Tables and headings don't read in a line.
+        quotes = [quoter.of_turn(it) for it in ending]
+        told = next((it for it in quotes if it.time.timestamp() >= after and it.text), quotes[0])
+        said = re.sub(r"(?m)^[|#].*", "", told.text)  # Tables and headings don't read in a line.
         done = [" ".join(passages.opening(said, _LONGEST_OUTCOME).split())]
     title = quoter.still_true(thread.title, project)
     return Entry(

@@ -42,7 +42,7 @@ def _resumed(result: Resumed) -> Iterator[str]:
         yield from [*map(dim, body(result.note)), ""] if result.note else ()
         yield from lines(result.thread)
     else:
-        yield "No stored conversation of this project worked on that. `engram work` lists those that there are."
+        yield f"{result.note} `engram work` lists this project's threads."
     if result.others:
         yield "\nOther threads" if result.thread else "\nStill open"
     for entry in result.others:
@@ -57,6 +57,8 @@ def _work(result: Work) -> Iterator[str]:
         yield click.style(inert(project or "No project"), bold=True)
         for entry in entries:
             yield from _entry(entry)
+    if result.after and not result.before:
+        yield dim(f"\nThreads before {result.after:%Y-%m-%d} were not looked at: give a period for those.")
     if result.more:
         yield dim("\nThere are more: raise --limit.")
     if not result.threads:
