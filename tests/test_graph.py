@@ -106,6 +106,24 @@ def test_reads_stated_relationships(text, expected):
     assert {f"{it.source.name} {it.type} {it.target.name}{' ENDS' * it.ends}" for it in statements} == expected
 
 
+def test_steps_of_the_work_and_cited_text_state_nothing(e, tmp_path):
+    session = ClaudeSession().user('We use Kafka. A poor rule would be "We use Redis for all of it".')
+    session.assistant("I'll use Docker to try it.\n- Uses Django for the form\n\n| note | nginx uses Lua |")
+    session.user("Reword `We use Vite because it is quick`. `load_cart` calls `price_of`.")
+    for command in "od -c a.bin", "KEY=$(gh secret list)", 'grep "a\\"|word b" c', "terraform plan":
+        session.tool("Bash", "ok", command=command)
+    e.sync(session.write(tmp_path))
+    used = {(source, target) for source, type_, target in stated(e) if type_ == "uses"}
+    assert used == {("shop", "Kafka"), ("shop", "Terraform"), ("load_cart", "price_of")}
+
+
+def test_explore_takes_the_name_as_spelt_or_else_the_most_mentioned(e, tmp_path):
+    session = ClaudeSession().user("The export goes to Ledgerly.").assistant("I set `ledgerly` to true.")
+    e.sync(session.user("Does it reach Ledgerly now?").write(tmp_path))
+    types = [e.explore(it, project="shop").center.type for it in ("Ledgerly", "ledgerly", "LEDGERLY")]
+    assert types == ["concept", "symbol", "concept"]
+
+
 def test_moving_house_is_not_a_change_of_tools():
     statements = read("I moved from Leeds to York.", speaker="Ana").statements
     assert {(it.type, it.target.name, it.ends) for it in statements} == {

@@ -63,16 +63,18 @@ def called(db: Database, name: str, scopes: Sequence[int], project: int | None) 
     name = name.strip().strip("`'\"").removeprefix("./")
     if re.fullmatch("[0-9a-f]{8,64}", name) and (commits := _commits(db, name, scopes)):
         return commits
+    # What belongs to no project is as near as the project's own, which wins only where both are spelt as asked.
     by_id = (name.lower(), f"{name.lower()}g") if re.fullmatch("[0-9a-fA-F]{6,16}", name) else ("", "")
     rows = db.execute(
         """SELECT it.id, it.project, it.scope, spelt.type, spelt.name, key FROM (
-               SELECT entity, key FROM entity_keys WHERE key IN (?, ?)
-               UNION ALL SELECT id, NULL FROM entities WHERE uid BETWEEN ? AND ?)
+               SELECT entity, key FROM entity_keys WHERE key IN (?1, ?2)
+               UNION ALL SELECT id, NULL FROM entities WHERE uid BETWEEN ?3 AND ?4)
            CROSS JOIN entities AS spelt ON spelt.id = entity
            CROSS JOIN entities AS it ON it.id = coalesce(spelt.merged_into, spelt.id)
            WHERE it.supported AND NOT it.deleted
-           ORDER BY it.project = ? DESC, spelt.name = ? DESC, it.chunks DESC, it.id""",
-        (names.key(name), names.key_of(name, "file"), *by_id, project or -1, name),
+           ORDER BY ?5 IS NULL OR it.project IN (0, ?5) DESC, spelt.name = ?6 DESC,
+               spelt.name = ?6 AND it.project IS ?5 DESC, it.chunks DESC, it.id""",
+        (names.key(name), names.key_of(name, "file"), *by_id, project or None, name),
     )
     return {
         entity: home

@@ -37,10 +37,10 @@ def read(kind: Kind, text: str, opening: str | None, setting: Setting) -> Readin
     person = Thing(setting.speaker, "person") if setting.speaker else None
     mentions = [Mention(it, SUBJECT * 4 // 5 if opening else SUBJECT) for it in prose.subjects(opening or text)]
     mentions += _mentions(spans)
-    statements = relations.stated(text, spans, home or person)
+    statements = relations.stated(text, spans, home or person, in_work=bool(setting.branch))
     if setting.branch:
         mentions = _paired_in_work(mentions)
-        # "Use parse_row" is a step of the work, and no fact about the project.
+        # "We use parse_row" is a step of the work, and no fact about the project.
         statements = [it for it in statements if it.source != home or it.target.type not in _IN_CODE]
     if home:
         mentions += _in_project(text, is_users=kind != Kind.ASSISTANT)

@@ -7,10 +7,10 @@ from engram.graph.rules import lexicon, libraries, technical
 from engram.graph.vocabulary import SUBJECT, Mention, Reading, Span, Statement, Thing
 
 _FILE_TOOLS = frozenset({"Read", "Edit", "MultiEdit", "Write", "NotebookEdit"})
-_QUOTED = re.compile(r"\"[^\"]*(?:\"|$)|'[^']*(?:'|$)|<<.*")
+_QUOTED = re.compile(r"""\\.|"(?:[^"\\]++|\\.)*+"?|\$'(?:[^'\\]++|\\.)*+'?|'[^']*+'?|<<.*""")
 _SEPARATOR = re.compile(r"&&|\|\|?|;")
 _RUNNER = re.compile(
-    r"^[( ]*(?:\w+=\S* |sudo |time |timeout \d+ |(?:uv|poetry) run |[nb]u?[np]x |uvx |python3? -m |-\S+ )*"
+    r"^[( ]*(?:\w+=(?:\$\(|\S* )|sudo |time |timeout \d+ |(?:uv|poetry) run |[nb]u?[np]x |uvx |python3? -m |-\S+ )*"
 )
 _PROGRAM = re.compile(r"[a-z][a-z\d_-]{1,30}")
 _PACKAGING = re.compile(

@@ -44,10 +44,10 @@ AMBIGUOUS = _things(
 SHELL_WORDS = frozenset(
     """
     awk base64 basename bash break case cat cd chmod chown command continue cp curl cut date df diff dirname do done du
-    echo elif else env esac eval exec exit export false fd fi file find for gh git grep head if jq kill less ln local ls
-    lsof mkdir mktemp mv nl nohup open pgrep pkill popd printf ps pushd pwd read readlink return rg rm rmdir sed seq set
-    sh sleep sort source stat sudo tail tar tee test then time timeout touch tr trap tree true type uniq unset until
-    unzip wait wc wget which while xargs xxd yes yq zsh
+    echo elif else env esac eval exec exit export false fd fi file find for gh git grep head hexdump hostname if jq kill
+    less ln local ls lsof mkdir mktemp mv nl nohup od open pgrep pkill popd printenv printf ps pushd pwd read readlink
+    return rg rm rmdir sed seq set sh sleep sort source stat strings sudo tail tar tee test then time timeout touch tr
+    trap tree true type uniq unset until unzip wait wc wget which while xargs xxd yes yq zsh
     """.split()
 )
 

@@ -27,6 +27,9 @@ _CUE = re.compile(
     re.I,
 )
 _SENTENCE = re.compile(r"(?:[^.!?;\n]|[.!?](?=\S))+[.!?]?")
+# Table rows, code blocks, and three words or more in quotes or backticks: examples, and what others say.
+_CITED = re.compile(r"^[ \t]*\|[^\n]*|```.*?(?:```|\Z)|`[^`\n]*`|\"[^\"\n]*\"|“[^”\n]*”", re.M | re.S)
+_OURS = re.compile(rf"(?!i\b){_WE}")
 _UNSURE = re.compile(
     r"\?$|\b(?:if|whether|unless|should|could|would|might|maybe|perhaps|consider\w*|suppose|option|thinking|planning)\b"
 )
@@ -58,8 +61,11 @@ _RULES: tuple[tuple[RelationshipType, str], ...] = (
 )
 
 
-def stated(text: str, spans: list[Span], speaker: Thing | None) -> list[Statement]:
-    """`speaker` is who "we" are: the project, or else the person."""
+def stated(text: str, spans: list[Span], speaker: Thing | None, *, in_work: bool) -> list[Statement]:
+    """`speaker` is who "we" are: the project, or else the person.
+
+    In work, "I'll use X" and a bare "Use X" are steps of it, so there a sentence must name its subject or say "we".
+    """
     if not (spans and _CUE.search(text)):
         return []
     outline, things = _outline(text, spans)
@@ -70,6 +76,7 @@ def stated(text: str, spans: list[Span], speaker: Thing | None) -> list[Statemen
         if not sentence.isascii() and _CUE.search(sentence) and not _UNSURE.search(sentence)
         for type_, pattern in _RULES
         for found in re.finditer(pattern, sentence)
+        if not in_work or found.groupdict().get("who") or _OURS.match(found[0])
         for statement in _statements(type_, found, things, speaker)
     ]
 
@@ -84,6 +91,7 @@ def _outline(text: str, spans: list[Span]) -> tuple[str, dict[str, Thing]]:
             parts += [text[done : span.start], mark]
             done = span.end
     outline = "".join([*parts, text[done:]]).lower().replace("’", "'")
+    outline = _CITED.sub(lambda found: "\n" if found[0].count(" ") > 1 else found[0], outline)
     return re.sub(r"`|\*\*|\(\)", "", outline), things
 
 
