@@ -59,13 +59,37 @@ def paths(keyword_engram, shop):
         ("db/schema.sql lacks a birthday", "api/serializers.py", "Changed with db/schema.sql 2 of 2 times."),
         ("The OAuth callback loses its token", "auth/providers.py", 'Its edits mention "'),
         ("Cap the backoff at a minute", "jobs/worker.py", 'Its edits mention "backoff". Changed on 2026-01-05.'),
-        ("Make the headers sticky", "web/header.tsx", '"headers"'),
+        ("Make the headers sticky", "web/header.tsx", 'Its path has "header".'),
         ("We are off by a cent again", "cart/totals.py", 'Part of "The cart total is off by a cent".'),
     ],
 )
 def test_the_likeliest_file_comes_first_with_its_reason(keyword_engram, shop, asked, path, reason):
     first = keyword_engram.files(asked, project="shop", now=NOW).files[0]
     assert first.path == path and reason in first.reason
+
+
+@pytest.fixture
+def monorepo(keyword_engram, tmp_path):
+    """Gives the reasons by path."""
+    folder = tmp_path / "mono"
+    paths = [f"libs/{lib}/{name}" for lib in ("mail", "pay") for name in ("queue.py", "test_queue.py", "setup.py")]
+    for number, path in enumerate(paths):
+        session = ClaudeSession(f"m{number}", folder, "2026-01-05").user(f"Improve part {number}")
+        session.assistant("I will improve it.").tool("Write", "ok", file_path=f"{folder}/{path}", content="x = 1")
+        session.write(tmp_path / "transcripts")
+    keyword_engram.sync(tmp_path / "transcripts")
+    return lambda request: {it.path: it.reason for it in keyword_engram.files(request, "mono", NOW, 10).files}
+
+
+def test_a_test_belongs_to_the_nearest_file_of_its_name(monorepo):
+    reasons = monorepo("libs/pay/queue.py")
+    assert [path for path, reason in reasons.items() if "queue.py." in reason] == ["libs/pay/test_queue.py"]
+
+
+def test_words_that_are_everywhere_are_no_reason(monorepo):
+    assert {it.partition(". ")[0] for it in monorepo("Improve the libs").values()} == {
+        "A guess: nothing specific ties it to the request"
+    }
 
 
 def test_no_slot_goes_to_a_file_that_the_request_names(paths, shop):

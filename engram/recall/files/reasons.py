@@ -12,6 +12,7 @@ from engram.recall.files.signals import Evidence
 
 _LONGEST_TITLE = 70
 _USUALLY = 0.35  # Of the signal `changes_with`.
+_NO_TIE = "A guess: nothing specific ties it to the request."
 
 
 def of(db: Database, evidence: Evidence, weights: Mapping[str, float], file: int) -> str:
@@ -24,7 +25,7 @@ def of(db: Database, evidence: Evidence, weights: Mapping[str, float], file: int
     count, touches = int(evidence.times_changed[file]), evidence.touches
     last = f"{times.local(touches.time[touches.changed & (touches.file == file)].max()):%Y-%m-%d}"
     history = f"Changed in {count} conversations, last on {last}." if count > 1 else f"Changed on {last}."
-    return f"{next(filter(None, ties), '')} {history}".strip()
+    return f"{next(filter(None, ties), _NO_TIE)} {history}"
 
 
 def _namesake(db: Database, evidence: Evidence, file: int) -> str:
@@ -39,12 +40,12 @@ def _changes_with(db: Database, evidence: Evidence, file: int) -> str:
     return f"Changed with {evidence.touches.paths[named]} {together[named]:.0f} of {counts[named]:.0f} times."
 
 
-def _path_words(db: Database, evidence: Evidence, file: int) -> str:
-    return f"Its path has {_quoted(evidence.names.shared_words(file))}."
+def _path_words(db: Database, evidence: Evidence, file: int) -> str | None:
+    return f"Its path has {_quoted(words)}." if (words := evidence.names.shared_words(file)) else None
 
 
 def _edit_words(db: Database, evidence: Evidence, file: int) -> str | None:
-    scores, path = evidence.in_edits[:, file], evidence.touches.paths[file].lower()
+    scores, path = evidence.in_edits[:, file] * evidence.is_distinctive, evidence.touches.paths[file].lower()
     held = (evidence.words[it] for it in np.argsort(-scores) if scores[it])
     beyond_path = [it for it in held if it.lower() not in path]  # Every edit holds its file's path.
     return f"Its edits mention {_quoted(beyond_path)}." if beyond_path else None
@@ -54,6 +55,8 @@ def _similar_work(db: Database, evidence: Evidence, file: int) -> str | None:
     changers = evidence.changes[0][evidence.changes[1] == file]
     best = changers[evidence.similarity[changers].argmax()]
     if evidence.similarity[best] < 0.5:  # The similar conversations only read it.
+        return None
+    if not evidence.in_conversations[evidence.is_distinctive, best].any():
         return None
     row = int(evidence.conversations[best])
     return f'Part of "{excerpts.around(conversations.conversations(db, [row])[row].title, 0, _LONGEST_TITLE)}".'

@@ -10,7 +10,7 @@ from engram.core.index import Index, keywords
 from engram.core.index.chunks import Kind
 from engram.core.index.keywords import STOP_WORDS
 from engram.core.store import Database
-from engram.recall.files.names import Names
+from engram.recall.files.names import Names, is_common
 from engram.recall.files.touches import Touches
 from engram.recall.query.words import WORD
 
@@ -35,8 +35,10 @@ class Evidence:
         self.changes, self._reads = self._pairs(touches.changed), self._pairs(~touches.changed)
         self.words, weights, holders = _telling_words(db, request)
         chunks = index.catalogue.rows(db)
-        self.similarity = _scaled(self._in_conversations(chunks, holders, weights).sum(axis=0))
-        self.in_edits = self._in_edits(chunks, holders, weights)  # A row for each word.
+        # These two have a row for each word.
+        self.in_conversations = self._in_conversations(chunks, holders, weights)
+        self.in_edits = self._in_edits(chunks, holders, weights)
+        self.similarity = _scaled(self.in_conversations.sum(axis=0))
 
     @cached_property
     def signals(self) -> dict[str, Values]:
@@ -56,6 +58,12 @@ class Evidence:
     def times_changed(self) -> Values:
         """By how many conversations."""
         return self._by_file(self.changes, np.ones(len(self.conversations)))
+
+    @cached_property
+    def is_distinctive(self) -> NDArray[np.bool_]:
+        """For each word."""
+        holders = np.count_nonzero(self.in_conversations, axis=1).tolist()
+        return np.array([not is_common(it, len(self.conversations)) for it in holders], np.bool_)
 
     def changed_with(self, file: int) -> Values:
         """For each file, how many conversations changed both it and this one."""
