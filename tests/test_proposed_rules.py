@@ -88,6 +88,18 @@ def fixes_the_code(session):
     session.tool("Edit", "ok", file_path=f"{session.cwd}/a.py", new_string="2").tool("Bash", "ok", command="pytest -q")
 
 
+def test_a_command_that_mostly_works_gets_no_substitute_but_may_get_a_step_before_it(dream):
+    def finds_faults(session):
+        session.user("tidy up").tool("Bash", "error: unused import", failed=True, command="ruff check .")
+        session.tool("Bash", "ok", command="ruff check . --fix")
+
+    def passes(session):
+        session.user("look it over").tool("Bash", "ok", command="ruff check .").tool("Bash", "ok", command="tox")
+
+    proposed = dream(*[passes] * 4, *[finds_faults] * 3, *[needs_node] * 3)
+    assert [it.content.partition(" fails")[0] for it in proposed] == ["`tox`"]
+
+
 def test_a_failure_that_keeps_costing_time_is_proposed_with_what_works(keyword_engram, dream):
     assert dream(needs_node, needs_node, *[fixes_the_code] * 3) == []
     (memory,) = dream(needs_node)

@@ -46,8 +46,11 @@ def error_line(output: str) -> str | None:
 def recurring(db: Database, conversations: Sequence[int]) -> Iterator[Proposal]:
     """The errors that came up in several conversations, and that the same command got around each time."""
     alike: defaultdict[tuple[str, str], list[_Detour]] = defaultdict(list)
+    worked_in: Counter[str] = Counter()
     for conversation in conversations:
-        for it in _detours(db, conversation):
+        steps = _steps(db, conversation)
+        worked_in.update({it.command for it in steps if it.worked})
+        for it in _detours(steps, conversation):
             alike[_VARYING.sub("", it.error), it.difference].append(it)
     best: dict[str, list[_Detour]] = {}
     for (error, _), group in sorted(alike.items(), key=lambda it: -len(it[1])):
@@ -55,6 +58,9 @@ def recurring(db: Database, conversations: Sequence[int]) -> Iterator[Proposal]:
     for error, group in best.items():
         if (count := len({it.conversation for it in group})) >= OFTEN:
             usual = Counter((it.failed, it.error, it.remedy) for it in group).most_common(1)[0][0]
+            # A linter that reports faults isn't broken, and needs no substitute. It may still need a step before it.
+            if worked_in[usual[0]] > count and not usual[2].endswith(f" && {usual[0]}"):
+                continue
             words = frozenset(wording.stems(f"{usual[0]} {group[0].difference}"))
             yield Proposal(
                 key=error,
@@ -67,15 +73,18 @@ def recurring(db: Database, conversations: Sequence[int]) -> Iterator[Proposal]:
             )
 
 
-def _detours(db: Database, conversation: int) -> Iterator[_Detour]:
-    """Each failure that the next few commands got past, with no edit and no prompt between."""
+def _steps(db: Database, conversation: int) -> list[_Step]:
     sql = f"""
         SELECT uid, role = 'user' OR EXISTS (SELECT 1 FROM touched_files WHERE message = id AND changed),
             command, coalesce(worked, iif(failed, NULL, 1)), failed,
             iif(worked = 0 OR failed, substr(text, result_at + 4), '')
         FROM messages m LEFT JOIN runs ON message = id WHERE conversation = ? AND role != 'assistant' AND {VISIBLE}
         ORDER BY id, instr(text, command)"""
-    steps = [it for it in map(_Step._make, db.execute(sql, (conversation,))) if it.ends or _does_something(it.command)]
+    return [it for it in map(_Step._make, db.execute(sql, (conversation,))) if it.ends or _does_something(it.command)]
+
+
+def _detours(steps: list[_Step], conversation: int) -> Iterator[_Detour]:
+    """Each failure that the next few commands got past, with no edit and no prompt between."""
     for place, step in enumerate(steps):
         if step.ends or step.worked or not (error := error_line(step.output or "")):
             continue
