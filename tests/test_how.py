@@ -39,8 +39,33 @@ def test_variants_count_together_and_the_whole_form_is_shown(ran, keyword_engram
     )
     first, second = keyword_engram.how("test", project="shop").commands
     assert (first.command, first.example, first.conversations) == ("go test ./...", "go test ./pkg/cart/...", 3)
-    assert (first.purpose, first.last_run.date()) == ("test", date(2026, 1, 3))
+    assert (first.purpose, first.as_written, first.last_run.date()) == ("test", 1, date(2026, 1, 1))
     assert (second.command, second.conversations) == ("make test", 2)
+    assert "1 conversation · last 2026-01-01 · 3 with its variants" in run("how", "test", "--project", "shop").stdout
+    assert "go test ./... 2>&1" in run("show", first.id).stdout
+
+
+def test_a_command_for_the_whole_project_leads_and_one_for_a_part_says_so(ran):
+    how = ran(*(["mypy", f"pylint {it}.py", f"black {it}.py", "cd ui && yarn build"] for it in "abcde"))
+    assert how() == ["mypy", "cd ui && yarn build"]
+    assert "build · only a part" in run("how", "build", "--project", "shop").stdout
+    assert ran(["golangci-lint run"])("lint") == ["golangci-lint run", "pylint e.py"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"), [("fail quiet", []), ("quiet fail", []), ("fail edit quiet", ["just test"])]
+)
+def test_a_silent_pipe_does_not_outweigh_a_failure(keyword_engram, tmp_path, steps, expected):
+    session = ClaudeSession("s", SHOP).user("Try the suite")
+    for step in steps.split():
+        if step == "edit":
+            session.tool("Edit", "ok", file_path=f"{SHOP}/justfile", old_string="a", new_string="test:")
+        elif step == "fail":
+            session.tool("Bash", "no such recipe", command="just test", failed=True)
+        else:
+            session.tool("Bash", "", command="just test 2>&1 | grep passed")
+    keyword_engram.sync(session.write(tmp_path))
+    assert [it.command for it in keyword_engram.how("test", project="shop").commands] == expected
 
 
 @pytest.mark.parametrize(

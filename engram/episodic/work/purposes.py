@@ -83,7 +83,7 @@ def understand(text: str) -> Command | None:
         return None
     name, purpose, end = _head(words)
     operands = {it for before, it in pairwise(words[end - 1 :]) if it[0] != "-" and before not in _WITH_VALUE}
-    operands -= _WHOLE_PROJECT
+    operands -= _WHOLE_PROJECT | _FILLERS
     if not name or name[-1] in _CHORES or (purpose == "install" and operands):  # The last adds a package.
         return None
     is_partial = bool(operands) or any(it.partition("=")[0] in _SELECTORS for it in words)

@@ -61,7 +61,14 @@ def _files(result: Files) -> Iterator[str]:
 @lines.register
 def _how(result: How) -> Iterator[str]:
     for it in result.commands:
-        yield heading(it.command, it.purpose, counted(it.conversations, "conversation"), f"last {it.last_run:%Y-%m-%d}")
+        yield heading(
+            it.command,
+            it.purpose,
+            "only a part" if it.is_partial and it.purpose else None,
+            counted(it.as_written, "conversation"),
+            f"last {it.last_run:%Y-%m-%d}",
+            f"{it.conversations} with its variants" if it.conversations > it.as_written else None,
+        )
         yield from map(dim, body(f"For a part: {it.example}")) if it.example else ()
     if not result.commands:
         yield "No such command has worked in this project's stored conversations. `--project` names another project."
