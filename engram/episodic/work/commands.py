@@ -33,6 +33,10 @@ class UsualCommand(Struct):
     example: str | None = None  # Its most usual form for a part of the project.
     is_partial: bool = False  # It is itself for a part: no form for the whole project is usual.
 
+    @property
+    def label(self) -> str:
+        return f"{self.purpose}, only a part" if self.is_partial else str(self.purpose)
+
 
 class _Form(NamedTuple):
     """One spelling of a command."""

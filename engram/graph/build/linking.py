@@ -13,7 +13,7 @@ from engram.graph.build import edges
 from engram.graph.build.resolution import Resolver
 from engram.graph.vocabulary import Reading
 
-RULES_VERSION = 2  # Raise it when the rules find something else, and every store reads its chunks again.
+RULES_VERSION = 3  # Raise it when the rules find something else, and every store reads its chunks again.
 _CHUNKS_A_COMMIT = 400
 
 

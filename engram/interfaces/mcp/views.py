@@ -81,8 +81,10 @@ def _how(result: How) -> str:
             "command",
             it.command,
             purpose=it.purpose,
-            conversations=it.conversations,
+            only_a_part=it.is_partial,
+            conversations=it.as_written,
             last=it.last_run.date(),
+            with_variants=it.conversations if it.conversations > it.as_written else None,
             example=it.example,
         )
         for it in result.commands

@@ -149,7 +149,7 @@ def _of_thread(db: Database, thread: Thread, kind: Kind, budget: int) -> Item:
 
 def _commands(db: Database, scopes: Sequence[str], project: int, now: datetime) -> Iterator[Item]:
     usual = commands.overview(db, scopes, project, now.timestamp())
-    lines = [f"{it.purpose}: {it.command}" for it in usual if it.purpose in _CHECKS and it.conversations > 1]
+    lines = [f"{it.label}: {it.command}" for it in usual if it.purpose in _CHECKS and it.conversations > 1]
     yield Item("commands", "", "\n".join(lines), {})
 
 
