@@ -193,6 +193,7 @@ def test_no_program_of_the_repository_s_configuration_runs(e, shop, sync, tmp_pa
     shop.git("config", "blame.ignoreRevsFile", "missing")
     sync(shop.conversation("s3", "Change it again", "2026-03-01").edit("shop/tax.py", "LAST_LINE = 1\n"))
     assert e.why("shop/tax.py:2").changes[0].commits[0].hash == shop.squashed and e.why("shop/tax.py").changes
+    assert e.why("total_tax").changes
     assert e.why("--output=x:1").commits[0].message == "An odd name"
     assert not (tmp_path / "ran").exists() and not (shop.path / "x").exists()
 
@@ -240,3 +241,123 @@ def test_the_command_reads_well(e, shop):
     printed = run("why", "shop/tax.py:2").stdout
     assert f"Asked: {REQUEST}" in printed and f"Reason (commit): {CAUSE}" in printed
     assert "Pull request #12 (merged): Fix invoices" in printed
+
+
+FILLER = "".join(f"STEP_{it} = 'one of many steps'\n" for it in range(40))
+REFUND = "def refund(order):\n    amount = order.total\n    fee = 0\n    return amount - fee\n"
+
+
+def change(talk, name, old, new):
+    file = talk.repository.path / name
+    file.write_text(file.read_text().replace(old, new))
+    return talk.tool("Edit", "Done", file_path=str(file), old_string=old, new_string=new)
+
+
+def test_a_symbol_is_found_in_the_middle_of_a_long_edit_and_not_in_an_edit_beside_it(shop, sync):
+    limit = "MOST_ITEMS = 50\n"
+    first = shop.conversation("s1", "Limit the cart").edit("cart.py", FILLER + limit + FILLER.replace("STEP", "LATER"))
+    second = change(shop.conversation("s2", "Name the currency", "2026-03-04"), "cart.py", limit, f"{limit}EURO = 1\n")
+    found = sync(first, second).why("MOST_ITEMS").changes
+    assert [(it.request, it.match) for it in found] == [("Limit the cart", "symbol"), ("Name the currency", "named")]
+    assert found[1].notes == ["It only changed lines next to this name."]
+
+
+def test_a_function_is_changed_by_an_edit_of_its_body(shop, sync):
+    shop.write("pay.py", REFUND)
+    shop.commit("Refund", "2026-02-01T09:00")
+    fee = change(shop.conversation("s1", "Charge for refunds"), "pay.py", "fee = 0", "fee = order.postage")
+    other = shop.conversation("s2", "Add the rates", "2026-03-04").edit("pay.py", RATES)
+    assert requests(sync(fee, other).why("refund")) == ["Charge for refunds"]
+
+
+def test_a_symbol_that_no_conversation_changed_gives_git_s_commit(shop, sync):
+    shop.write("cart.py", "from pay import refund\n")
+    shop.commit("Import", "2026-01-20T09:00")
+    shop.write("pay.py", REFUND)
+    commit = shop.commit("Refund", "2026-02-01T09:00")
+    why = sync(shop.conversation("s1", REQUEST).edit("tax.py", ROUNDING)).why("refund")
+    assert (why.changes, [it.hash for it in why.commits], "pay.py:1" in why.notes[0]) == ([], [commit], True)
+
+
+def test_a_symbol_that_is_gone_is_said_to_be(e, shop):
+    assert e.why("EXEMPT").changes[0].notes == []
+    shop.write("shop/tax.py", ROUNDING)
+    assert "The checkout doesn't have" in e.why("EXEMPT").changes[0].notes[0]
+    assert "The checkout doesn't have" in run("why", "EXEMPT").stdout and "The checkout" in text(e.why("EXEMPT"))
+
+
+def test_a_plan_file_outside_the_repository_is_no_edit_of_the_code(shop, sync):
+    plan = {"file_path": "/home/ana/.claude/plans/tax.md", "content": "Change total_tax in shop/billing."}
+    planner = shop.conversation("s1", "Think about the tax").tool("Write", **plan)
+    e = sync(planner, shop.conversation("s2", REQUEST).tool("Write", **plan).edit("shop/billing/tax.py", ROUNDING))
+    for name in "total_tax", "shop/billing":
+        assert [it.files for it in e.why(name).changes] == [["shop/billing/tax.py"]]
+
+
+def test_the_message_of_a_commit_that_only_swept_an_edit_up_is_not_its_reason(shop, sync):
+    own, other = (
+        "I changed it, as the cents were adding up wrongly.",
+        "Tax rates differ, because each land has its own.",
+    )
+    first = shop.conversation("s1", REQUEST).edit("tax.py", ROUNDING).assistant(own)
+    second = shop.conversation("s2", "Add rates", "2026-03-04").edit("tax.py", RATES).commit(f"Add rates\n\n{other}")
+    e = sync(first, second)
+    for name in "tax.py", second.hash:
+        found = {it.request: (it.reason, bool(it.notes)) for it in e.why(name).changes}
+        assert found == {REQUEST: (own, True), "Add rates": (other, False)}
+
+
+def test_a_conversation_that_only_commits_writes_about_the_work_before_it(shop, sync):
+    first = shop.conversation("s1", REQUEST).edit("tax.py", ROUNDING)
+    second = shop.conversation("s2", "Commit it", "2026-03-04").commit(f"Round\n\n{CAUSE}")
+    assert sync(first, second).why("tax.py:2").changes[0].reason == CAUSE
+
+
+def test_another_conversation_s_part_of_a_squash_is_no_reason(shop, sync):
+    part = "Log the sum of each invoice\n\nThe total_tax lines are logged, because the rounded sum was disputed."
+    shop.git("switch", "-c", "both")
+    other = shop.conversation("s1", "Log more").edit("log.py", RATES).commit(part)
+    talk = shop.conversation("s2", REQUEST, "2026-03-03").edit("tax.py", ROUNDING)
+    shop.commit("More", "2026-03-03T12:00")
+    shop.git("switch", "main")
+    shop.git("merge", "--squash", "both")
+    shop.git("branch", "-D", "both")
+    shop.commit(f"Invoices (#5)\n\n* {part}\n\n* More", "2026-03-04T09:00")
+    assert sync(other, talk).why("tax.py:2").changes[0].reason == "Invoices (#5)"
+
+
+@pytest.mark.parametrize("step", ["Now replace total_tax (which was at the top):", "Now the sum in total_tax."])
+def test_the_next_step_is_no_reason(shop, sync, step):
+    talk = shop.conversation("s1", REQUEST).assistant(step).edit("tax.py", ROUNDING)
+    assert sync(talk).why("tax.py:2").changes[0].reason is None
+
+
+def test_lines_are_not_given_to_edits_of_other_files(shop, sync):
+    shop.write("rates.py", RATES)
+    (found,) = sync(shop.conversation("s1", REQUEST).edit("tax.py", ROUNDING).commit("Both")).why("rates.py:1").changes
+    assert (found.files, found.lines, "no stored edit of this file" in found.notes[0]) == (["tax.py"], [], True)
+
+
+@pytest.mark.parametrize(
+    ("command", "asked"),
+    [("sed -i 's/TITLE = None/{}/' page.py", "Reword the title"), ("grep -n '{}' page.py 2>/dev/null", "Add rates")],
+)
+def test_a_line_that_a_command_wrote_is_not_given_to_the_next_to_write_the_file(shop, sync, command, asked):
+    line = "TITLE = translated(your_invoices_of_this_year)"
+    shop.write("page.py", "TITLE = None\n")
+    shop.commit("Page", "2026-02-01T09:00")
+    first = shop.conversation("s1", "Reword the title").tool("Bash", command=command.format(line))
+    shop.write("page.py", whole := f"{line}\n{RATES}")
+    second = shop.conversation("s2", "Add rates", "2026-03-03")
+    e = sync(first, second.tool("Write", file_path=f"{shop.path}/page.py", content=whole).commit("Rates"))
+    assert (requests(e.why("page.py:1")), requests(e.why("page.py:2"))) == ([asked], ["Add rates"])
+
+
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_a_line_is_followed_past_a_small_change_by_hand(e, shop, is_committed):
+    shop.write("shop/tax.py", ROUNDING.replace("=2", "=DIGITS") + "import decimal\n" + RATES.partition("\n")[2])
+    commits = [shop.commit("Name the digits", "2026-03-20T09:00")] if is_committed else []
+    why = e.why("shop/tax.py:2")
+    assert [(it.reason, it.lines, "earlier form" in it.notes[0]) for it in why.changes] == [(CAUSE, ["2"], True)]
+    assert [it.hash for it in why.commits] == commits
+    assert all(it.match != "line" for it in e.why("shop/tax.py:3").changes)

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,6 +28,7 @@ from engram.recall.why.results import Why
 
 if TYPE_CHECKING:
     from engram.recall.why.answers import Found
+    from engram.recall.why.symbols import Checkout
 
 # As editors, compilers and forges write it: FILE:12, FILE:12-20, FILE:12:5 and FILE#L12-L20.
 _LINES = re.compile(r"(.+?)(?::L?|#L)(\d{1,9})(?:(?:[-–,]|\.\.)L?(\d{1,9})|:\d+)?:?")
@@ -126,7 +128,7 @@ def _find(session: Session, history: History, target: str, project: str | None) 
     except (Forbidden, InvalidInput, NotFound) as error:
         if place:
             return answers.of_unread_lines(history, name, str(error))
-        return answers.of_name(history, name, _own_checkout(session))
+        return answers.of_name(history, name, _searchable(session, history))
     own = history.project or projects.at(history.db, checkouts.locate(str(tree)))
     history, inner = replace(history, project=own or -1), file.relative_to(tree).as_posix()
     if not place:
@@ -134,6 +136,25 @@ def _find(session: Session, history: History, target: str, project: str | None) 
     if first > len(lines):
         raise InvalidInput(f"{file.name} has only {len(lines)} lines.")
     return answers.of_lines(history, File(tree, inner, lines), first, min(last, len(lines)))
+
+
+def _searchable(session: Session, history: History) -> "Checkout | None":
+    """The caller's checkout. Its files are redacted, so that no guess at a name finds a secret."""
+    from engram.recall.why.symbols import Checkout
+
+    if not (tree := _own_checkout(session)):
+        return None
+
+    @cache
+    def read(path: str) -> list[str] | None:
+        try:
+            return sources.read(sources.permit(str(tree / path), session.caller, session.data_dir).path)
+        except NotFound:
+            return []
+        except (Forbidden, InvalidInput):
+            return None
+
+    return Checkout(tree, projects.at(history.db, checkouts.locate(str(tree))), read)
 
 
 def _in_project(session: Session, history: History, name: str, project: str | None) -> str:

@@ -1,5 +1,6 @@
 """Which conversations changed a file or a symbol, or did the work of a commit, a pull request or a ticket."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -13,16 +14,20 @@ from engram.episodic.work.stretches import Stretch
 # What ties a conversation to the question: it wrote the line, has work in the commit or the pull request, changed the
 # file, has the symbol in an edit, or only named the ticket, the pull request or the file.
 Match = Literal["line", "commit", "pull_request", "file", "symbol", "named"]
+# How that tie falls short of "it wrote this code, here".
+Caveat = Literal["moved", "earlier", "shell", "unseen", "other_files", "gone", "nearby", "outside"]
 
 _JUST_BEFORE = 3600  # Seconds.
 _DAYS_BEFORE = 3 * 86400
 _IN_KEY = "IN (SELECT value FROM json_each(:key))"
 _READABLE = "c.scope IN (SELECT value FROM json_each(:scopes)) AND (:project IS NULL OR c.project = :project)"
+_SHOWN = f"NOT EXISTS (SELECT 1 FROM chunks WHERE owner = m.id AND kind = {Kind.TOOL:d} AND hidden AND text != '')"
+_INPUT = "substr(m.text, 1, coalesce(result_at, length(m.text)))"
+_WRITES = re.compile(r"\b(?:sed|perl)\b[^|;&]* -\w*i|\btee |(?<![\d=-])> ?[\w\"'.~$]|\b(?:python3?|node) ")
 _EDITS = f"""
-    SELECT m.id, c.id, c.project, m.time, coalesce(t.repo_path, t.path), t.path, added FROM touched_files t
-    CROSS JOIN messages m ON m.id = t.message CROSS JOIN conversations c ON c.id = m.conversation
-    WHERE t.changed AND NOT m.failed AND {_READABLE}
-      AND NOT EXISTS (SELECT 1 FROM chunks WHERE owner = m.id AND kind = {Kind.TOOL:d} AND hidden AND text != '')
+    SELECT m.id, c.id, c.project, m.time, coalesce(t.repo_path, t.path), t.path, added, m.tool = 'Write'
+    FROM touched_files t CROSS JOIN messages m ON m.id = t.message CROSS JOIN conversations c ON c.id = m.conversation
+    WHERE t.changed AND NOT m.failed AND {_READABLE} AND {_SHOWN}
 """
 
 
@@ -34,6 +39,18 @@ class Edit(NamedTuple):
     path: str  # Relative to the repository, if it lies in one.
     given_path: str
     added: str
+    is_whole: bool = False  # It wrote the whole file, so `added` also has the lines that were there before.
+
+    @property
+    def is_outside(self) -> bool:
+        return self.path.startswith("/") or self.path[1:2] == ":"
+
+
+class Author(NamedTuple):
+    """A conversation's share in a commit."""
+
+    paths: list[str]  # One for each edit.
+    messages: list[str]  # Of the commits that it made: this one, or those that were squashed into it.
 
 
 @dataclass
@@ -46,6 +63,7 @@ class Work:
     message: int | None = None  # That made or named the commit, the pull request or the ticket.
     commits: list[Commit] = field(default_factory=list)  # If they are known already.
     lines: list[int] = field(default_factory=list)
+    caveat: Caveat | None = None
 
     @property
     def first(self) -> int:
@@ -82,6 +100,28 @@ class History:
 
     def edits_among(self, messages: Iterable[int]) -> list[Edit]:
         return self._edits(f"t.message {_IN_KEY}", listed(messages))
+
+    def inputs(self, calls: Iterable[int]) -> dict[int, str]:
+        """As they are stored: the middle of a long one is left out."""
+        return dict(self.db.execute(f"SELECT id, {_INPUT} FROM messages m WHERE id {IN_LISTED}", (listed(calls),)))
+
+    def unrecorded_edits(self, path: str, time: float) -> list[tuple[Edit, str]]:
+        """Of the days before, with their inputs: shell commands that may write the file, and edits that failed.
+
+        An agent whose edit fails often makes it with a script, too long to be stored whole.
+        """
+        sql = f"""
+            SELECT m.id, c.id, c.project, m.time, m.tool, {_INPUT}
+            FROM conversations c CROSS JOIN messages m ON m.conversation = c.id
+            WHERE {_READABLE} AND started <= {time:f} AND ended > {time - _DAYS_BEFORE:f} AND m.time <= {time:f}
+              AND m.tool = iif(failed, 'Edit', 'Bash') AND instr({_INPUT}, :key) AND {_SHOWN} ORDER BY m.time, m.id"""
+        found = self._select(sql, path.rpartition("/")[2])
+        scripted = {conversation: call for call, conversation, _, _, tool, text in found if _is_script(tool, text)}
+        return [
+            (Edit(call, conversation, project, at, path, path, ""), text)
+            for call, conversation, project, at, tool, text in found
+            if _is_script(tool, text) or (tool == "Edit" and call < scripted.get(conversation, 0))
+        ]
 
     def readable(self, conversations: Iterable[int]) -> list[int]:
         sql = f"SELECT id FROM conversations c WHERE id {_IN_KEY} AND {_READABLE}"
@@ -190,8 +230,28 @@ def family(db: Database, conversations: Iterable[int]) -> list[int]:
     return list({row for pair in db.execute(sql, (listed(conversations),)) for row in pair if row})
 
 
+def authors(db: Database, commit: Commit, conversation: int) -> dict[int, Author]:
+    """The conversations of this one's scope that have edits in the commit. A subagent counts as its parent."""
+    sql = """
+        SELECT coalesce(c.parent, c.id), iif(m.origin = 'commit', m.text, NULL), repo_path
+        FROM messages m CROSS JOIN conversations c ON c.id = m.conversation
+        LEFT JOIN touched_files t ON t.message = m.id AND changed
+        WHERE m.id IN (SELECT message FROM commit_sources WHERE hash = ? UNION SELECT value FROM json_each(?))
+          AND c.scope = (SELECT scope FROM conversations WHERE id = ?)"""
+    found: dict[int, Author] = {}
+    for row, message, path in db.execute(sql, (commit.hash, listed(commit.sources), conversation)):
+        author = found.setdefault(row, Author([], []))
+        author.paths.extend([path] if path else ())
+        author.messages.extend([message] if message else ())
+    return {row: it for row, it in found.items() if it.paths}
+
+
+def _is_script(tool: str, text: str) -> bool:
+    return tool == "Bash" and bool(_WRITES.search(text))
+
+
 def _in_repository(edits: list[Edit]) -> list[Edit]:
-    return [it for it in edits if not it.path.startswith("/")]
+    return [it for it in edits if not it.is_outside]
 
 
 def _comparable(path: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
 from pathlib import Path, PurePath
 
 from engram.core.store import IN_LISTED, column, listed, scalar
@@ -20,6 +21,8 @@ _MOST_ALIKE = 20
 _MOST_UNSURE = 2
 _TELLING_LINES = 5
 _MOST_REFORMATTINGS = 2
+_MOST_LOOKS_BACK = 3
+_ALIKE = 0.7  # The share of its characters that a line keeps in a small change.
 _LONG_LINE = 25  # Characters. A shorter one turns up in other files by chance.
 _NOT_A_WORD = re.compile(r"\W+")
 
@@ -29,6 +32,7 @@ class File:
     checkout: Path
     path: str  # Relative to it.
     lines: list[str]
+    revision: str = "HEAD"  # That the lines are of, or are uncommitted changes to.
 
 
 @dataclass
@@ -58,7 +62,8 @@ def edits_of(history: History, checkout: Path, path: str) -> list[Edit]:
 
 
 class _Search:
-    def __init__(self, history: History, file: File, numbers: range) -> None:
+    def __init__(self, history: History, file: File, numbers: range, looks_back: int = _MOST_LOOKS_BACK) -> None:
+        self._looks_back = looks_back
         self._own, self._file, self._numbers = history, file, numbers
         self._history = replace(history, project=None)
         self._projects = {history.project, *projects.without_checkout(history.db)}
@@ -72,11 +77,15 @@ class _Search:
         unexplained = {}
         for blamed, numbers in self._by_commit():
             works, commit = self._explain(blamed, numbers)
-            for work in works:
-                _merge(found, work)
             if commit and not (works and (commit.sources or works[0].match == "line")):
                 unexplained[commit.hash] = commit
-        ordered = sorted(found.values(), key=lambda it: -len(it.lines))
+            if all(it.caveat == "other_files" for it in works):
+                works += self._before_small_change(numbers)
+            for work in works:
+                _merge(found, work)
+        # Among several lines, those that an edit shows count for more than a share in a commit.
+        is_range = len(self._numbers) > 1
+        ordered = sorted(found.values(), key=lambda it: (is_range and it.caveat == "other_files", -len(it.lines)))
         return Blame(ordered, list(unexplained.values()), self._paths)
 
     def _by_commit(self) -> list[tuple[Blamed | None, list[int]]]:
@@ -91,6 +100,9 @@ class _Search:
         writers = self._writers(self._edits, numbers, commit)
         if not commit:
             return writers or self._writers_elsewhere(numbers, None), None
+        if scripted := self._by_shell(commit, numbers, writers):
+            rest = [it for it in numbers if not any(it in work.lines for work in scripted)]
+            return [*scripted, *(self._explain(blamed, rest, depth)[0] if rest else ())], commit
         if any(work.commits for work in writers):
             return writers, commit
         near, far = self._in_commit(commit, numbers)
@@ -122,7 +134,26 @@ class _Search:
         works = grouped(sorted(written, key=lambda it: it.time), "line")
         for work in works:
             work.lines = sorted(number for it in work.edits for number in written[it])
+            work.caveat = None if any(it.path == self._file.path for it in work.edits) else "moved"
             work.commits = [commit] if commit and any(it.call in commit.sources for it in work.edits) else []
+        return works
+
+    def _by_shell(self, commit: Commit, numbers: list[int], writers: list[Work]) -> list[Work]:
+        """No hash shows what a command wrote, and whoever writes the whole file next seems to have added it."""
+        shown = {number for work in writers if not any(it.is_whole for it in work.edits) for number in work.lines}
+        letters = {it: _NOT_A_WORD.sub("", self._file.lines[it - 1]) for it in numbers if it not in shown}
+        sought = {number: it for number, it in letters.items() if len(it) >= _LONG_LINE}
+        written: dict[int, Edit] = {}
+        for edit, text in self._own.unrecorded_edits(self._file.path, commit.time) if sought else ():
+            held = _NOT_A_WORD.sub("", text)
+            knowing = [it for it in writers if it.conversation == edit.conversation or it.edits[0].time < edit.time]
+            for number, words in sought.items():
+                if words in held and not any(number in it.lines for it in knowing):
+                    written.setdefault(number, edit)
+        works = grouped(sorted({*written.values()}), "line")
+        for work in works:
+            work.lines = sorted(number for number, it in written.items() if it in work.edits)
+            work.commits, work.caveat = [commit], "shell"
         return works
 
     def _is_telling(self, edit: Edit, number: int) -> bool:
@@ -135,7 +166,8 @@ class _Search:
         """The code may have been moved here from another file."""
         longest = max((self._file.lines[it - 1].strip() for it in numbers), key=len)
         own = edits.line_hash(longest) if len(longest) >= _LONG_LINE else None
-        return self._writers(self._ours(self._history.edits_adding(own)), numbers, commit) if own else []
+        found = [it for it in self._ours(self._history.edits_adding(own)) if not it.is_outside] if own else []
+        return self._writers(found, numbers, commit)
 
     def _in_commit(self, commit: Commit, numbers: list[int]) -> tuple[list[Work], list[Work]]:
         """The conversations behind it: those that wrote the lines around these, and the others."""
@@ -145,6 +177,7 @@ class _Search:
             here = [it for it in work.edits if it.path in self._paths]
             near = [it for it in here if around.intersection(it.added.split())]
             work.edits, work.lines = near or here or self._nearest(work.edits), numbers
+            work.caveat = "unseen" if here else "other_files"
             nearness[work.conversation] = len(around & {line for it in near for line in it.added.split()}), bool(here)
         works.sort(key=lambda it: nearness[it.conversation], reverse=True)
         count = sum(bool(lines) for lines, _ in nearness.values())
@@ -171,6 +204,21 @@ class _Search:
         self._blamed[number] = earlier
         self._paths.add(earlier.path)
         return earlier
+
+    def _before_small_change(self, numbers: list[int]) -> list[Work]:
+        """Who wrote the longest of the lines as it was, before a change that no conversation explains."""
+        file, number = self._file, max(numbers, key=lambda it: len(self._file.lines[it - 1].strip()))
+        if not (self._looks_back and self._edits):
+            return []
+        self._looks_back -= 1
+        blamed = self._blamed.get(number)
+        path, revision = (blamed.path, f"{blamed.commit}^") if blamed else (file.path, file.revision)
+        before = File(file.checkout, path, repository.lines_at(file.checkout, revision, path), revision)
+        after = repository.lines_at(file.checkout, blamed.commit, path) if blamed else file.lines
+        if not (earlier := _earlier_form(file.lines, number, before.lines, after)):
+            return []
+        found = _Search(self._own, before, range(earlier, earlier + 1), self._looks_back).result()
+        return [replace(it, lines=[number], caveat="earlier") for it in found.work if it.match == "line"]
 
     def _commit(self, name: str) -> Commit | None:
         if name not in self._commits:
@@ -211,11 +259,12 @@ def read_commit(history: History, checkout: Path, name: str) -> Commit | None:
 
 def _blame(file: File, numbers: range, ignored: Sequence[str] = ()) -> dict[int, Blamed]:
     """By the lines' numbers on disk. One that is not committed is left out."""
-    committed = repository.lines_at(file.checkout, "HEAD", file.path)
+    committed = repository.lines_at(file.checkout, file.revision, file.path)
     at_head = dict(_same_lines(file.lines, committed, numbers))
     if not at_head:
         return {}
-    blamed = repository.blame(file.checkout, file.path, min(at_head.values()), max(at_head.values()), ignored)
+    first, last = min(at_head.values()), max(at_head.values())
+    blamed = repository.blame(file.checkout, file.path, first, last, ignored, file.revision)
     return {number: blamed[it] for number, it in at_head.items() if it in blamed}
 
 
@@ -233,12 +282,27 @@ def _same_lines(now: list[str], before: list[str], numbers: range) -> Iterator[t
             yield number, nearest[likeness.index(max(likeness))] + 1
 
 
+def _earlier_form(now: list[str], number: int, before: list[str], after: list[str]) -> int | None:
+    """The number of a line that a change took away, which was much like this one and had some of its neighbours."""
+    now, before, after = ([line.strip() for line in lines] for lines in (now, before, after))
+    removed, around = Counter(before) - Counter(after), set(filter(edits.line_hash, _around(now, number - 1)))
+    shared = {place: len(around & {*_around(before, place)}) for place, line in enumerate(before) if line in removed}
+    nearest = sorted(filter(shared.get, shared), key=lambda it: -shared[it])[:_MOST_ALIKE]
+    likeness = {it: SequenceMatcher(None, before[it][:300], now[number - 1][:300], False).ratio() for it in nearest}
+    alike = [it for it in nearest if likeness[it] >= _ALIKE]
+    return max(alike, key=lambda it: (likeness[it], shared[it])) + 1 if alike else None
+
+
 def _around(lines: list[str], place: int) -> list[str]:
     return lines[max(0, place - _NEIGHBOURS) : place + 1 + _NEIGHBOURS]
 
 
 def _merge(found: dict[int, Work], work: Work) -> None:
-    if (known := found.setdefault(work.conversation, work)) is not work:
+    known = found.setdefault(work.conversation, work)
+    if known.caveat == "other_files" != work.caveat:
+        found[work.conversation] = work
+    elif known is not work and (work.caveat != "other_files" or known.caveat == "other_files"):
+        known.caveat = known.caveat and work.caveat and (work if work.match == "line" else known).caveat
         known.match = "line" if work.match == "line" else known.match
         known.edits = sorted({*known.edits, *work.edits}, key=lambda it: it.time)
         known.commits += [it for it in work.commits if it not in known.commits]

@@ -132,10 +132,18 @@ def former_paths(folder: Path, path: str, since: float) -> list[str]:
     return re.findall(r"R\d+\0([^\0]+)\0", listing)
 
 
-def blame(folder: Path, path: str, first: int, last: int, ignored: Sequence[str] = ()) -> dict[int, Blamed]:
-    """Where HEAD's lines come from, through renames, and past the ignored commits."""
+def files_with(folder: Path, word: str) -> list[str]:
+    """The working tree's text files that have it, but for ignored ones. `git grep` runs no filter."""
+    options = "--untracked", "--no-recurse-submodules", "--no-textconv", "-I", "-F", "-w", "-l", "-z", "-f", "-"
+    return _text(git.run(folder, "grep", *options, lines=[word], seconds=1)).split("\0")[:-1]
+
+
+def blame(
+    folder: Path, path: str, first: int, last: int, ignored: Sequence[str] = (), revision: str = "HEAD"
+) -> dict[int, Blamed]:
+    """Where the revision's lines come from, through renames, and past the ignored commits."""
     options = "--porcelain", f"-L{first},{last}", *(f"--ignore-rev={it}" for it in ignored)
-    listing = git.run(folder, "blame", *options, "HEAD", "--", path, seconds=3)
+    listing = git.run(folder, "blame", *options, revision, "--", path, seconds=3)
     names: dict[str, str] = {}
     found = {}
     for commit, number, about in (lines := _BLAMED.findall(_text(listing))):

@@ -1,5 +1,6 @@
 """Answers a question about lines, a file, a symbol, a commit, a pull request or a ticket, within a budget."""
 
+import dataclasses
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,9 +17,10 @@ from engram.episodic.work.file_history import History, Work
 from engram.episodic.work.line_history import File
 from engram.recall import excerpts, transcripts
 from engram.recall.transcripts import Shown
-from engram.recall.why import changes, reasons, requests
+from engram.recall.why import changes, reasons, requests, symbols
 from engram.recall.why.reasons import Focus
 from engram.recall.why.results import FileChange, Why, render
+from engram.recall.why.symbols import Checkout
 
 _HASH = re.compile(r"[0-9a-f]{7,64}")
 _WIDTHS = 700, 400, 200, 100  # Characters of a quotation, from the first change's to the briefest.
@@ -41,13 +43,16 @@ def of_lines(history: History, file: File, first: int, last: int) -> Found:
     found.focus = lambda work: changes.focus_on_lines(file.lines, work.lines or range(first, last + 1))
     lines = "the line" if first == last else "these lines"
     if blame.unexplained:
-        some = "some of " * any(it.match == "line" for it in blame.work)
+        some = "some of " * any(it.match == "line" and it.caveat != "earlier" for it in blame.work)
         found.notes = [f"No stored conversation wrote {some}{lines}: only git's commit is known."]
-        if not blame.work and (earlier := history.shortly_before(blame.unexplained[0].time, blame.paths)):
+        if first == last and any(it.caveat == "earlier" for it in blame.work):
+            found.notes = ["No stored conversation made the line's last change: git's commit for that is below."]
+        elif not blame.work and (earlier := history.shortly_before(blame.unexplained[0].time, blame.paths)):
             found.work = earlier
             found.notes += ["The conversation below dealt with the file shortly before it, and may be unrelated."]
     elif blame.work and all(it.match == "commit" for it in blame.work):
         found.notes = [f"No stored edit shows {lines}. It comes from a commit that holds this work."]
+        found.work = [dataclasses.replace(it, caveat=None) if it.caveat == "unseen" else it for it in found.work]
     elif not blame.work:
         found.work = file_history.grouped(history.edits_of(blame.paths), "file")[:_MOST_BY_FILE]
         found.notes = [f"No stored conversation is known to have written {lines}."]
@@ -66,9 +71,9 @@ def of_file(history: History, name: str, checkout: Path | None) -> Found:
     return Found(file_history.grouped(edits or history.edits_ending_in(name), "file"))
 
 
-def of_name(history: History, name: str, checkout: Path | None) -> Found:
-    """Of a commit, a pull request or a ticket; or else of a file, or a symbol."""
-    if commit := commit_called(history, name, checkout):
+def of_name(history: History, name: str, checkout: Checkout | None) -> Found:
+    """Of a commit, a pull request or a ticket; or else of a file, a folder or a symbol."""
+    if commit := commit_called(history, name, checkout.folder if checkout else None):
         work = history.behind([commit])
         note = "No stored conversation is behind it: only git's commit is known."
         return Found(work, focus=lambda _: _weighted(commit.subject)) if work else Found([], [commit], [note])
@@ -79,7 +84,27 @@ def of_name(history: History, name: str, checkout: Path | None) -> Found:
             return Found([])
     if (found := of_file(history, name, None)).work:
         return found
-    return Found(file_history.grouped(history.edits_holding(name), "symbol"), focus=lambda _: _weighted(name))
+    folder = f"/{name.removeprefix('./').strip('/')}/"
+    if "/" in name and (inside := [it for it in history.edits_holding(name) if folder in f"/{it.path}"]):
+        return Found(file_history.grouped(inside, "file"))
+    return _of_symbol(history, name, checkout if checkout and history.project in (None, checkout.project) else None)
+
+
+def _of_symbol(history: History, name: str, checkout: Checkout | None) -> Found:
+    files = symbols.files_with(history, checkout, name) if checkout else []
+    work = symbols.work_on(history, name, checkout, files)
+    if not (checkout and files) or any(it.match == "symbol" for it in work):
+        return Found(work, focus=lambda _: _weighted(name))
+    # Blame follows renames and formatters, and knows the commit at least.
+    file, number = symbols.main_place(files, name)
+    found = of_lines(dataclasses.replace(history, project=checkout.project or -1), file, number, number)
+    found.work = [it for it in found.work if it.match in ("line", "commit")]
+    found.notes = [
+        f"No stored edit shows this name. This is about {file.path}:{number}, which has it.",
+        *found.notes[:1],
+    ]
+    found.work += [it for it in work if all(it.conversation != other.conversation for other in found.work)]
+    return found
 
 
 def commit_called(history: History, name: str, checkout: Path | None) -> Commit | None:
@@ -133,7 +158,9 @@ def _ever_briefer(whole: Why, total: int) -> Iterator[Why]:
 
 def _cut(change: FileChange, width: int) -> FileChange:
     if not width:
-        return replace(change, request=None, reason=None, reason_from=None, commits=[], pull_request=None, files=[])
+        return replace(
+            change, request=None, reason=None, reason_from=None, commits=[], pull_request=None, files=[], notes=[]
+        )
     request = change.request and excerpts.around(change.request, 0, max(width // 2, _WIDTHS[-1]))
     reason = change.reason and excerpts.around(change.reason, 0, width)
     commits = change.commits[: None if width > _WIDTHS[2] else 1]

@@ -1,5 +1,6 @@
 """Turns a conversation's part in some code into a change: its request, its reason, its commits and its pull request."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby
@@ -10,7 +11,7 @@ from engram.core.store import Database
 from engram.episodic import conversations
 from engram.episodic.work import commit_messages, commits, file_history, occasions
 from engram.episodic.work.commits import Commit, Made
-from engram.episodic.work.file_history import Work
+from engram.episodic.work.file_history import Author, Caveat, Work
 from engram.episodic.work.occasions import Said
 from engram.recall.why import reasons, requests
 from engram.recall.why.reasons import Focus, Text
@@ -18,6 +19,17 @@ from engram.recall.why.results import CommitInfo, FileChange, PullRequest, State
 
 _MOST_COMMITS = 3
 _AROUND = 3  # Lines.
+_CAVEATS: dict[Caveat | None, str] = {
+    "moved": "It wrote this code under that path, and the code has moved since.",
+    "earlier": "It wrote an earlier form of the line, which was changed since.",
+    "shell": "It seems to have written this with a shell command.",
+    "unseen": "None of its edits shows these lines: it changed the file in their commit.",
+    "other_files": "It has no stored edit of this file, only other work in the same commit.",
+    "gone": "The checkout doesn't have the lines that it wrote with this name: changed, removed or never committed.",
+    "nearby": "It only changed lines next to this name.",
+    "outside": "It has this name only in a file outside the repository.",
+}
+_SWEPT = "Its edits went into another conversation's commit, whose message may be about other work."
 
 
 def describe(db: Database, work: Work, focus: Focus) -> FileChange:
@@ -31,14 +43,16 @@ def describe(db: Database, work: Work, focus: Focus) -> FileChange:
     held = _holding(work, largest.time if largest else 0, known)
     number = next((it.pull_request for it in held if it.pull_request), None) or _opened(work, made)
     described = [it for it in made if it.kind == "pull_request" and number and it.name == str(number)]
+    told = [(it, _of_commit(db, it, work.conversation, family)) for it in held[: _MOST_COMMITS + 1]]
     texts = [
-        *_of_commits(held),
+        *(text for _, text in told if text),
         *(Text("pull_request", _body(it.text)) for it in described[-1:]),
         *_said(occasion.said, main),
     ]
     focus = dict.fromkeys(reasons.terms(request or ""), 0.1) | focus
-    subject = next(filter(None, (it.subject for it in held)), None)
+    subject = next(filter(None, (it.subject for it, text in told if text)), None)
     reason, source = reasons.choose(texts, focus) or (subject, "commit" if subject else None)
+    notes = [_CAVEATS.get(work.caveat), _SWEPT if told and not any(text for _, text in told) else None]
     first = conversations.messages(db, [work.first])[work.first]
     return FileChange(
         first.id,
@@ -52,9 +66,10 @@ def describe(db: Database, work: Work, focus: Focus) -> FileChange:
         reason,
         source,
         work.match,
-        list(_ranges(work.lines)),
+        [] if work.caveat == "other_files" else list(_ranges(work.lines)),
         _listed(held),
         _pull_request(number, described, [*held, *known]) if number else None,
+        list(filter(None, notes)),
     )
 
 
@@ -65,17 +80,17 @@ def info(commit: Commit, message: str) -> CommitInfo:
 def focus_on_lines(lines: Sequence[str], numbers: Sequence[int]) -> Focus:
     """The lines themselves say most; then those around them, and the ones that open the blocks that they are in."""
     first, last = numbers[0] - 1, numbers[-1]
-    openers, depth = [], _indent(lines[first])
+    openers, depth = [], indent(lines[first])
     for line in reversed(lines[:first]):
-        if line.strip() and _indent(line) < depth:
+        if line.strip() and indent(line) < depth:
             openers.append(line)
-            depth = _indent(line)
+            depth = indent(line)
     around = " ".join([*openers, *lines[max(0, first - _AROUND) : first], *lines[last : last + _AROUND]])
     own = " ".join(lines[it - 1] for it in numbers)
     return dict.fromkeys(reasons.terms(around[:3000]), 0.35) | dict.fromkeys(reasons.terms(own[:3000]), 1.0)
 
 
-def _indent(line: str) -> int:
+def indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
@@ -105,13 +120,22 @@ def _listed(held: list[Commit]) -> list[CommitInfo]:
     return [info(it, it.subject) for it in ordered if it in by_title.values()][:_MOST_COMMITS]
 
 
-def _of_commits(held: list[Commit]) -> Iterator[Text]:
-    for commit in held[: _MOST_COMMITS + 1]:
-        body, subjects = _body(commit.message), commit_messages.squashed_subjects(commit.message)
-        if commit_messages.pull_request(commit.subject) and len(subjects) > 1:
-            yield Text("commit", "\n".join(it for it in body.split("\n") if not it.startswith("* ")), is_mixed=True)
-        else:
-            yield Text("commit", body)
+def _of_commit(db: Database, commit: Commit, conversation: int, family: list[int]) -> Text | None:
+    """Its body, without what other conversations wrote of their own edits. None if they wrote it all."""
+    authors = file_history.authors(db, commit, conversation)
+    own = next((it for row, it in authors.items() if row in family), Author([], []))
+    others = [it for row, it in authors.items() if row not in family]
+    # One that only added a little to these files, and then committed them, wrote about this work.
+    apart = (it for it in others if len(it.paths) >= len(own.paths) or {*it.paths}.isdisjoint(own.paths))
+    theirs = {commit_messages.subject(text) for it in apart for text in it.messages}
+    body = _body(commit.message)
+    if commit_messages.pull_request(commit.subject) and len(commit_messages.squashed_subjects(commit.message)) > 1:
+        opening, *parts = (it.partition("\n") for it in re.split(r"(?m)^\* ", f"\n{body}"))
+        kept = [text for subject, _, text in (opening, *parts) if subject.strip() not in theirs]
+        return Text("commit", "".join(kept).strip(), is_mixed=True)
+    if not others or own.messages:
+        return Text("commit", body)
+    return None if theirs else Text("commit", body, is_mixed=True)
 
 
 def _opened(work: Work, made: list[Made]) -> int | None:

@@ -19,6 +19,7 @@ _LONGEST_READ = 20_000
 _SHORTEST = 40
 _TERM = re.compile(r"[^\W\d]\w{2,}|\d{2,}")
 _NAME = re.compile(r"\w_\w|[a-z][A-Z]")  # From code.
+_ASIDE = re.compile(r" \([^()]*\)")
 _STEM = 6  # Letters.
 _SOURCES: dict[ReasonSource, float] = {
     "commit": 0.9,
@@ -99,8 +100,13 @@ def _passages(text: Text) -> Iterator[_Passage]:
         if not selection.ROUTINE.search(heading := section.heading.rpartition(" / ")[2])
         for blocks in sections.paragraphs(section.blocks)
         for piece in _pieces(_without_talk(blocks) if text.source in ("remark", "answer") else blocks)
+        if not (text.source == "remark" and _is_next_step(piece))
     )
     return (_Passage(text, heading, piece, place) for place, (heading, piece) in enumerate(pieces))
+
+
+def _is_next_step(remark: str) -> bool:
+    return remark.startswith("Now ") and len(passages.sentences(remark)) == 1 and not selection.gives_reason(remark)
 
 
 def _pieces(blocks: list[str]) -> list[str]:
@@ -117,9 +123,14 @@ def _without_talk(blocks: list[str]) -> list[str]:
 
 def _told(block: str, *, has_sequel: bool) -> str:
     sentences = passages.sentences(block)
-    telling = [it for it in sentences if selection.gives_reason(it) or not _is_idle(it, has_sequel=has_sequel)]
+    telling = [it for it in sentences if _gives_reason(it) or not _is_idle(it, has_sequel=has_sequel)]
     # One from the middle stays, or the others might no longer read right.
     return " ".join(sentences[sentences.index(telling[0]) : sentences.index(telling[-1]) + 1]) if telling else ""
+
+
+def _gives_reason(sentence: str) -> bool:
+    """An aside, as in "remove the check (which was above):", doesn't make an announcement a reason."""
+    return selection.gives_reason(_ASIDE.sub("", sentence) if sentence.endswith(":") else sentence)
 
 
 def _is_idle(sentence: str, *, has_sequel: bool) -> bool:

@@ -48,6 +48,7 @@ class FileChange(Struct):
     lines: list[str]  # Those of the asked lines that it accounts for, as "12" or "12-20".
     commits: list[CommitInfo]
     pull_request: PullRequest | None
+    notes: list[str] = []  # Where it explains less than it seems to.
 
 
 class Why(Struct):
@@ -79,7 +80,8 @@ def render_commit(commit: CommitInfo) -> str:
 
 
 def _render_change(change: FileChange) -> str:
-    children = [element("request", change.request)] if change.request else []
+    children = [element("note", it) for it in change.notes]
+    children += [element("request", change.request)] if change.request else []
     children += [element("reason", change.reason, source=change.reason_from)] if change.reason else []
     children += [element("commit", it.message, hash=it.short_hash, state=it.state) for it in change.commits]
     if it := change.pull_request:

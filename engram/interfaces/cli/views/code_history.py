@@ -35,6 +35,8 @@ def _change(change: FileChange) -> Iterator[str]:
     if change.files:
         place = f" · line{'s' * (not cell(change.lines).isdigit())} {cell(change.lines)}" * bool(change.lines)
         yield from map(dim, body(f"{counted(change.edits, 'edit')} of {named_files(change.files)}{place}"))
+    for note in change.notes:
+        yield from body(f"Note: {note}")
     yield from body(f"Asked: {change.request}") if change.request else ()
     if change.reason and change.reason not in (it.message for it in change.commits):
         source = _REASONS.get(change.reason_from or "", change.reason_from)
