@@ -77,14 +77,14 @@ def test_a_passage_is_shown_with_its_list_and_without_chatter_repeats_or_an_orde
     items = ["Slugs get a number, since titles can repeat", "Old links stay, because others have saved them"]
     agent = Claude(repository, "b1", "2026-03-10").user("The feed is wrong, have a look")
     agent.write("feed.py", "SLUGS_ARE_UNIQUE = True\n")
-    agent.commit(f"fix(feed): number the slugs\n\n## Root cause\n{cause}\n\n2. {items[0]}\n4. {items[1]}")
+    agent.commit(f"fix(feed): number the slugs\n\n## Root cause\n{cause}\n\n1. {items[0]}\n2. {items[1]}")
     agent.assistant("Two posts had one slug and the reader keeps only the first, so the feed lost an entry.")
     drafts = "Drafts are hidden rather than deleted, because authors come back to them after months."
     agent.user("okay now go on with the rest").run("ls", "feed.py").assistant(drafts)
     shop.sync(agent.save(tmp_path / "blog-transcripts"))
     shop.dream(phase=["extract"], now=NOW)
     text = re.sub(r" \(2026-03-10, `\w{10}`\)", " CITED", shop.handbook(project=str(repository.path), now=NOW).text)
-    assert f"### Traps and fixes\n\n- **Number the slugs** {cause}\n  - {items[0]}\n  - {items[1]} CITED" in text
+    assert f"### Traps and fixes\n\n- **Number the slugs** {cause}\n  1. {items[0]}\n  2. {items[1]} CITED" in text
     assert f"- {drafts} CITED" in text and "entry" not in text
 
 
@@ -131,6 +131,33 @@ def test_a_budget_gives_an_overview_that_names_every_area(shop):
     assert short.is_overview and [it.name for it in short.chapters] == ["general", "billing/", "export/"]
     assert "pytest -q" in short.text and CENTS not in short.text
     assert sum(len(it.lines) + it.more for it in short.chapters) == 5
+
+
+def test_areas_for_which_there_is_no_room_are_named_without_a_chapter(shop):
+    texts = [book(shop, budget=budget).text for budget in range(100, 300, 20)]
+    assert not any(re.search(r"^## .*\n\nAnd", it, re.M) for it in texts)
+    assert any("No room for the entries of: billing/ (3), export/ (1)." in it for it in texts)
+
+
+def test_a_budget_never_shows_an_earlier_note_without_the_later(shop, tmp_path):
+    repository = Repository(tmp_path / "blog")
+    earlier = "Publish by hand, because the robot can't sign, and never without a second reader, since typos stay."
+    later = "Releases come from the pipeline. " + " ".join(f"Stage {n} uploads bundle {n}." for n in range(25))
+    for day, note in enumerate([earlier, later], 1):
+        agent = Claude(repository, f"b{day}", f"2026-03-1{day}").user("Note that").write("CLAUDE.md", f"{note}\n")
+        shop.sync(agent.commit("Note it").save(tmp_path / "blog-transcripts"))
+    shop.dream(phase=["extract"], now=NOW)
+    texts = [shop.handbook(project=str(repository.path), now=NOW, budget=it).text for it in range(100, 700, 50)]
+    assert "by hand" in texts[-1] and all("pipeline" in it for it in texts if "by hand" in it)
+
+
+def test_findings_that_later_work_mended_only_in_part_are_open(shop, tmp_path):
+    findings = "Logins failed silently because `login.py` hides errors, and `tokens.py` can't refuse an old token."
+    agent = Claude(Repository(tmp_path / "clone"), "s9", "2026-03-09").user("Audit it").run("ls", "login.py")
+    agent.assistant(findings).user("Mend the first").write("login.py", "SHOW_ERRORS = True\n").commit("Show errors")
+    shop.sync(agent.save(tmp_path / "transcripts"))
+    shop.dream(phase=["extract", "consolidate", "prune"], now=NOW)
+    assert places(book(shop))[findings][1] == "open"
 
 
 def test_stored_text_stays_text(shop, tmp_path):

@@ -103,6 +103,9 @@ NOTHING = {
     "a plan's step": lambda it: it.plan(f"# Fix the export\n\nOne line.\n\n## The worker\n{FINDING}"),
     "a failure of that day": lambda it: it.assistant(f"The one failure is pre-existing. {CAUSE}"),
     "a recap of what is unsolved": lambda it: it.recap(f"5. Problem Solving:\n   - Ongoing: {FINDING}"),
+    "the agent's own limits": lambda it: it.assistant(f"I can't restart the worker for you. {CAUSE}"),
+    "a picture": lambda it: it.assistant(f"That is what your screenshot shows. {CAUSE}"),
+    "half a piece of code": lambda it: it.write("CLAUDE.md", f'"export": {{\n  "note": "{CAUSE}",\n'),
     "a guess": lambda it: it.assistant(f"My hypothesis is this. {CAUSE}"),
     "red, then green": lambda it: it.run("tox", "tox: command not found", failed=True).run("nvm use && tox", "ok"),
     "a quotation": lambda it: it.assistant(f"Done.\n\n> {PAGE}\n\n```\n{PAGE}\n```"),
@@ -169,7 +172,25 @@ def test_what_its_thread_overtook_is_marked(keyword_engram, agent, how):
         agent.assistant(REASON).user("It still fails" if how == "a complaint" else "Try again")
     agent.write("cents.py", "from decimal import Decimal\n\nPRICE_OF_A_STAMP = Decimal('0.1')\n").commit("Use Decimal")
     (memory,) = dream(keyword_engram, agent)
-    assert "overtaken" in memory.tags
+    assert ("edited-since" if how == "a rewrite" else "overtaken") in memory.tags  # A rewrite may only refine it.
+
+
+@pytest.mark.parametrize("is_dreamed_between", [False, True])
+def test_a_plan_that_was_written_again_leaves_only_its_final_version(keyword_engram, agent, is_dreamed_between):
+    final = "The ledger only takes whole numbers, so prices can't stay as they are."
+    agent.commit("Start").user("Plan it").plan(f"# Use integers\n\n{REASON}").user("Say more")
+    if is_dreamed_between:
+        dream(keyword_engram, agent, now="2026-03-19")
+    agent.plan(f"# Use integers\n\n{final}").write("cart.py", "TOTAL_IN_CENTS = 0\n").commit("Use integers")
+    assert [it.content for it in dream(keyword_engram, agent)] == [final]
+    assert not keyword_engram.dream_report().overtaken.total
+
+
+def test_a_design_whose_files_never_reached_a_commit_is_marked(keyword_engram, repository):
+    agent = working(repository, "s1", "2026-03-02", "prices.py").assistant(REASON).user("Put it into the cart instead")
+    repository.git("checkout", "prices.py")
+    agent.write("cart.py", "TOTAL_IN_CENTS = 0\n").commit("Count cents in the cart")
+    assert [it.tags for it in dream(keyword_engram, agent)] == [("quoted", "edited-since")]
 
 
 def test_what_was_said_before_the_code_changed_is_marked_and_a_diagnosis_ends(keyword_engram, agent):
@@ -194,6 +215,65 @@ def test_a_repeat_that_only_adds_backticks_adds_nothing(keyword_engram, agent):
     agent.commit(f"Round once\n\n{reason}").assistant(reason.replace("to_cents()", "`to_cents()`"))
     (memory,) = dream(keyword_engram, agent)
     assert (memory.content, len(memory.support)) == (reason, 2)
+
+
+def test_what_was_said_earlier_stands_before_the_conclusion(keyword_engram, agent):
+    early = "Large orders seem a cent short, because floats are rounded at some step of the sum."
+    late = f"{REASON} So sums of large orders can't use floats, and are never rounded."
+    agent.commit(f"Look at the sums\n\n{early}").write("cart.py", "TOTAL_IN_CENTS = 0\n")
+    agent.commit(f"Store cents\n\n{late}")
+    assert [it.content for it in dream(keyword_engram, agent)] == [f"{early}\n\n{late}"]
+
+
+def test_a_passing_thought_is_not_added_to_the_answer_that_followed_it(keyword_engram, agent):
+    thought = (
+        "The worker waits for the queue in `drain`, and the export takes its lock in `begin`, two calls further up. "
+        "The lock of the export is in the worker's module, so the queue can be handed a second one from there."
+    )
+    agent.assistant(thought).run("pytest", "1 passed").assistant(FINDING)
+    assert [it.content for it in dream(keyword_engram, agent)] == [FINDING]
+
+
+def test_other_work_of_a_thread_hours_later_stays_apart_though_it_shares_words(keyword_engram, agent):
+    other = "Large orders are split, because the exact weight of a parcel was lost by the carrier."
+    agent.checkout("shop").commit(COMMIT).user("Now the parcels")
+    agent.time += timedelta(hours=3)
+    agent.write("parcels.py", "HEAVIEST_PARCEL = 30\n").commit(f"Split parcels\n\n{other}")
+    assert sorted(it.content for it in dream(keyword_engram, agent)) == [REASON, other]
+
+
+WHOLE = {
+    "a glob": f"{REASON} Only `src/**/prices/**/*.py` and lib/**/*.py use them.",
+    "an announced list": f"{REASON} Two things change:\n- Wire the cart up\n- Round last, since sums drift",
+    "a numbered list": f"{REASON}\n1. Wire the cart up\n2. Round last, since sums drift",
+    "a nested list": f"{REASON}\n- Round last, since sums drift\n  - In the cart\n  - On the invoice",
+}
+
+
+@pytest.mark.parametrize("name", WHOLE)
+def test_what_is_quoted_keeps_its_shape(keyword_engram, agent, name):
+    assert [it.content for it in dream(keyword_engram, agent.commit(f"Use cents\n\n{WHOLE[name]}"))] == [WHOLE[name]]
+
+
+def test_a_series_of_paragraphs_is_quoted_whole(keyword_engram, agent):
+    series = ["Both faults are mended:", f"Fault 1: {FINDING}", "Fault 2: a typo."]
+    assert [it.content for it in dream(keyword_engram, agent.assistant("\n\n".join(series)))] == ["\n".join(series)]
+
+
+def test_bullets_stay_under_their_numbered_line_and_a_list_that_is_cut_says_so(keyword_engram, agent):
+    steps = [
+        f"**{n}. The {PAGES[n]}** in `{PAGES[n]}.py`\n- {FINDING.replace('export', PAGES[n])}" for n in range(1, 6)
+    ]
+    kept = dream(keyword_engram, agent.commit("Mend the locks\n\nFive places hung:\n\n" + "\n\n".join(steps)))
+    assert kept and all("- […]" in it.content.splitlines() for it in kept)
+    assert all(it.content.count(".py`\n  - The") == it.content.count(".py`") for it in kept)
+
+
+@pytest.mark.parametrize("rest", ["```\nheld = True\n```", "> Keep the lock."])
+def test_a_lead_in_goes_with_what_is_left_out(keyword_engram, agent, rest):
+    assert [it.content for it in dream(keyword_engram, agent.write("CLAUDE.md", f"{CAUSE}\n\nIt said:\n{rest}\n"))] == [
+        CAUSE
+    ]
 
 
 def test_a_commit_keeps_only_the_items_that_explain(keyword_engram, agent):
@@ -273,4 +353,4 @@ def test_a_section_is_never_too_long_and_has_only_its_texts_words(lines):
     for section in sections.of(text):
         assert section.blocks
         assert len("\n".join(section.lines)) <= sections.LONGEST + 2
-        assert all(word.strip("`") in text for word in section.text.split() if word != sections.LEFT_OUT)
+        assert all(word.strip("`") in text for word in section.text.split() if word not in sections.GAP)

@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -16,7 +17,7 @@ from engram.semantic import memories
 from engram.semantic.extraction import findings, turns
 from engram.semantic.extraction.watermarks import Unread
 from engram.semantic.model import Memory, Outcome
-from engram.semantic.passages import merging, quoting, selection, sources
+from engram.semantic.passages import merging, quoting, sections, selection, sources
 from engram.semantic.passages.marks import Marks
 from engram.semantic.passages.selection import Passage
 
@@ -24,7 +25,16 @@ from engram.semantic.passages.selection import Passage
 _A_CONVERSATION = 3.8
 _FEWEST_CONVERSATIONS = 4
 _MOST_COMPARED = 200  # The latest memories of a thread, and of its project.
+_A_SITTING = 1800  # Seconds.
 _MEMORIES_A_TRANSACTION = 50
+
+
+class _Part(NamedTuple):
+    """They sort as they were said, so that a memory ends with the last word."""
+
+    time: float
+    place: int
+    text: str
 
 
 @dataclass
@@ -35,6 +45,7 @@ class _Account:
     memory: Memory
     texts: list[str]  # What others are compared with.
     is_outdated: bool  # Its thread has moved on. Merged with the last word, a wrong guess would lose its mark.
+    parts: list[_Part]  # Of its content, in order.
     passages: list[Passage] = field(default_factory=list)  # The new ones.
 
 
@@ -55,11 +66,11 @@ class Passages:
     def _new(self, pending: Sequence[Unread]) -> list[tuple[Thread, list[Passage]]]:
         found: dict[str, tuple[Thread, list[Passage]]] = {}
         with self.store.read() as db:
-            threads = Threads(db)
+            threads, marks = Threads(db), Marks(db)
             for (unread,) in with_progress(self.progress, "Finding passages", pending, 1):
                 for source in sources.of(db, unread.conversation, unread.seen):
                     new = [it for it in selection.of(source) if _is_new(db, it)]
-                    if new and source.message.row <= unread.last:
+                    if new and source.message.row <= unread.last and not marks.is_draft([source.message.id]):
                         thread = threads.of_message(source.message.row)
                         found.setdefault(thread.id, (thread, []))[1].extend(new)
         return list(found.values())
@@ -72,7 +83,8 @@ class Passages:
         def stored(rows: list[int]) -> list[_Account]:
             loaded = memories.load(db, rows[-_MOST_COMPARED:]).values()
             for it in (it for it in loaded if it.id not in accounts):
-                accounts[it.id] = _Account(it, it, [it.content], marks.is_outdated(it.support))
+                whole = _Part(int(it.stated.timestamp()), -1, it.content)
+                accounts[it.id] = _Account(it, it, [it.content], marks.is_outdated(it.support), [whole])
             return [accounts[it.id] for it in loaded]
 
         with self.store.read() as db:
@@ -87,11 +99,12 @@ class Passages:
                 likeness.read([*(text for it in own for text in it.texts), *(it.text for it in passages)])
             for passage in sorted(passages, key=lambda it: (not it.stands_alone, -it.score, it.source.message.time)):
                 is_outdated = passage.source.message.id in outdated
-                if _join(passage, is_outdated, own, likeness) or not passage.stands_alone:
+                if _join(passage, is_outdated, own, likeness, merging.LEAST_ACROSS_WORK) or not passage.stands_alone:
                     continue
                 if not _join(passage, is_outdated, recent, merging.repetition):
                     memory = quoting.as_memory(passage, thread, name, self.cause)
-                    accounts[memory.id] = _Account(None, memory, [passage.text], is_outdated, [passage])
+                    part = _Part(passage.source.message.time, passage.section.place, passage.text)
+                    accounts[memory.id] = _Account(None, memory, [passage.text], is_outdated, [part], [passage])
                     own.append(accounts[memory.id])
                     recent.append(accounts[memory.id])
         return [it for it in accounts.values() if it.passages]
@@ -122,19 +135,38 @@ class Passages:
 
 
 def _join(
-    passage: Passage, is_outdated: bool, accounts: Iterable[_Account], likeness: Callable[[str, str], float]
+    passage: Passage,
+    is_outdated: bool,
+    accounts: Iterable[_Account],
+    likeness: Callable[[str, str], float],
+    strictness: float = 1,
 ) -> bool:
-    """To the nearest that tells the same thing and has room for what it adds."""
-    source = passage.source
+    """To the nearest that tells the same thing and has room for what it adds.
+
+    `strictness` is the likeness that it takes for one that has another title and was told at another time.
+    """
+    source, section, title = passage.source, passage.section, quoting.title(passage)
 
     def near(account: _Account) -> float:
         # A text has one subject, as a rule, but a note or a recap has many.
         is_same_text = source.message.id in account.memory.support and source.kind not in ("note", "recap")
-        return max(is_same_text, *(likeness(passage.text, text) for text in account.texts))
+        is_far = all(abs(source.message.time - it.time) > _A_SITTING for it in account.parts)
+        least = strictness if is_far and title != account.memory.title else 1
+        return max(is_same_text, *(likeness(passage.text, text) / least for text in account.texts))
 
-    nearness = [(near(it), it) for it in accounts if it.is_outdated == is_outdated]
+    def is_of_its_kind(account: _Account) -> bool:
+        """A note is written to be followed, and the story of its making is not."""
+        return account.is_outdated == is_outdated and quoting.is_from_a_note(account.memory) == (source.kind == "note")
+
+    nearness = [(near(it), it) for it in accounts if is_of_its_kind(it) or passage.text in it.texts]
     for _, account in sorted((it for it in nearness if it[0] >= 1), key=lambda it: -it[0]):
-        if content := merging.joined(account.memory.content, passage.section):
+        if source.kind == "remark" and not passage.stands_alone and source.message.time < account.parts[-1].time:
+            return False  # A thought on the way, and a better account came after it.
+        new = _Part(source.message.time, section.place, merging.addition(account.memory.content, section))
+        parts = sorted([*account.parts, new]) if new.text else account.parts
+        # An empty line ends the heading before it.
+        if len(content := "\n\n".join(it.text for it in parts)) <= sections.LONGEST:
+            account.parts = parts
             account.memory = quoting.also_said_in(account.memory, content, passage)
             account.texts.append(passage.text)
             account.passages.append(passage)

@@ -24,8 +24,12 @@ _BREAKS_OFF = re.compile(r"[\w`,)]$")
 _GOES_ON = re.compile(r"\s*[a-z`(]")
 _LONGEST_ABBREVIATION = 5  # Characters, with its stop.
 _WRAPPED = 50  # Characters.
-_LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\([^()\s]{1,500}\)")
-_DECORATION = re.compile(r"\*\*|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]|\\$")
+# A link, bold text, or code, in which neither is markup. Stars beside a slash or a digit are a glob's or a power's.
+_MARKED = re.compile(
+    r"\[([^\[\]\n]{1,200})\]\([^()\s]{1,500}\)|`[^`\n]*`"
+    r"|(?<![A-Za-z0-9/])\*\*(?![\s/])((?:`[^`\n]{0,200}`|[^`]){1,400}?)(?<!\s)\*\*"
+)
+_DECORATION = re.compile(r"^\*\*(?=[A-Z])|(?<=[\w.:!])\*\*$|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]|\\$")
 _STOP = re.compile(rf"(?<!\.)[.!?][\"')]? |(?:{OMITTED}|\[forgotten\]) (?=[A-Z])")
 # An initial, letters with stops between them, a title with no vowel, or one of the few that have no such shape.
 _ABBREVIATION = re.compile(
@@ -74,7 +78,12 @@ def split(line: str) -> list[str]:
 
 
 def plain(line: str) -> str:
-    return " ".join(_LIST_MARK.sub("", _DECORATION.sub("", _LINK.sub(r"\1", line))).split())
+    return " ".join(_LIST_MARK.sub("", _DECORATION.sub("", unmarked(line))).split())
+
+
+def unmarked(text: str) -> str:
+    """Without bold, and with only the words of each link."""
+    return _MARKED.sub(lambda it: unmarked(inner) if (inner := it[1] or it[2]) else it[0], text)
 
 
 def is_listed(line: str) -> bool:

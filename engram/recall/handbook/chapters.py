@@ -20,11 +20,13 @@ from engram.recall.handbook.results import GENERAL, HEADINGS, Chapter, Handbook,
 from engram.recall.handbook.sources import Areas, Source
 from engram.recall.threads import standup
 from engram.recall.threads.quotes import Quoter
+from engram.semantic import prose
 from engram.semantic.commitments import records
 
 _MOST_COMMITMENTS = 100
 _LONGEST_TITLE = 120  # Characters, of a line that stands for its own title.
 _FOR_THE_BASICS = 0.45  # Of an overview's budget: commands and conventions.
+_GUESSED = 0.65  # Up to this, an importance is a score of the wording, which says less than the date.
 _BASICS = "commands", "conventions"
 _ORDER = list(HEADINGS)
 
@@ -106,19 +108,41 @@ def _within(book: Handbook, budget: int, *, is_overview: bool) -> Handbook:
         kept.pop()
         short.more_areas += 1
     room = budget - text.tokens(short)
-    best = [sorted(it.lines, key=lambda line: (-line.importance, -line.date.timestamp())) for it in book.chapters]
+    best = [sorted(it.lines, key=_precedence) for it in book.chapters]
     turns = [(it, line) for turn in zip_longest(*best) for it, line in zip(kept, turn, strict=False) if line]
     usual, rules = ([(it, line) for it, line in turns if line.section == section] for section in _BASICS)
     rest = [(it, _as_title(line) if is_overview else line) for it, line in turns if line.section not in _BASICS]
+    cut: defaultdict[str, list[Line]] = defaultdict(list)
     for some, floor in (usual, 0), (rules, room * (1 - _FOR_THE_BASICS) * bool(rest)), (rest, 0):
-        for chapter, line in some:
-            is_headed = any(it.section == line.section for it in chapter.lines)
-            cost = text.line_tokens(line) + (0 if is_headed else token_counts.estimate(HEADINGS[line.section]) + 4)
-            if room - cost >= floor and not (is_overview and any(it.text == line.text for it in chapter.lines)):
+        for chapter, whole in some:
+            line, cost = whole, _cost(whole, chapter)
+            if is_overview and room - cost < floor and line.section == "conventions" and line.importance <= _GUESSED:
+                line = _as_title(whole)
+                cost = _cost(line, chapter)
+            if is_overview and any(it.text == line.text for it in chapter.lines):
+                continue
+            # An earlier version must not stand alone because it is shorter than the one that replaced it.
+            if room - cost < floor or any(_may_replace(it, line) for it in cut[chapter.name]):
+                cut[chapter.name].append(line)
+            else:
                 chapter.lines, chapter.more = _in_order([*chapter.lines, line]), chapter.more - 1
                 room -= cost
     return short
 
 
+def _cost(line: Line, chapter: Chapter) -> int:
+    is_headed = any(it.section == line.section for it in chapter.lines)
+    return text.line_tokens(line) + (0 if is_headed else token_counts.estimate(HEADINGS[line.section]) + 4)
+
+
+def _precedence(line: Line) -> tuple[float, bool, float, float]:
+    """What a person stored comes first. Of the rest, the later may have replaced the earlier."""
+    return -max(line.importance, _GUESSED), bool(line.caveat), -line.date.timestamp(), -line.importance
+
+
+def _may_replace(line: Line, other: Line) -> bool:
+    return line.section == other.section and line.date > other.date and other.importance <= _GUESSED
+
+
 def _as_title(line: Line) -> Line:
-    return replace(line, title=None, text=line.title or excerpts.around(line.text, 0, _LONGEST_TITLE))
+    return replace(line, title=None, text=line.title or excerpts.around(prose.plain(line.text), 0, _LONGEST_TITLE))

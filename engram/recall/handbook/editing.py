@@ -25,7 +25,7 @@ _SIGNPOST = re.compile(
     r"|(?:.* )?here['’]s [^:]*:",
     re.I,
 )
-_MARKER = re.compile(r"(?:[-*•]|\d{1,2}[.)]) (?:✅ )?")
+_BULLET = re.compile(r"^( *)[-*•] (?:✅ )?", re.M)
 
 
 def edited(lines: Sequence[Line], quoted: set[str]) -> Iterator[Line]:
@@ -36,13 +36,14 @@ def edited(lines: Sequence[Line], quoted: set[str]) -> Iterator[Line]:
             if line.page or line.sources[0] not in quoted:
                 yield line
                 continue
-            own = {word for title, words in above if title and title == line.title for word in words}
+            title = _title(line.title)
+            own = {word for other, words in above if title and other == title for word in words}
             text = _shortened(line.text, own)
             words = _stems(text)
             is_said = any(_share(words, it) >= _REPEATED for _, it in above[-_MOST_COMPARED:])
             if len(text) >= _SHORTEST and not is_said:
-                above.append((line.title, words))
-                yield replace(line, title=_title(line.title), text=text)
+                above.append((title, words))
+                yield replace(line, title=title, text=text)
 
 
 def _title(title: str | None) -> str | None:
@@ -54,34 +55,36 @@ def _title(title: str | None) -> str | None:
 
 
 def _shortened(text: str, said: set[str]) -> str:
-    """The first telling of a thing is its best, and the others add what is new. A plan's context goes to the top."""
+    """Each telling of a thing adds what is new. A plan's context goes to the top."""
     blocks: list[str] = []
-    for telling in text.split("\n\n"):
-        paragraphs = sections.paragraphs([it for it in map(_without_chatter, telling.splitlines()) if it])
-        new = [block for it in paragraphs for block in _new(it, said)]
+    tellings = text.split("\n\n")
+    for telling in tellings:
+        is_last_word = len(tellings) > 1 and telling is tellings[-1]
+        parts = (part for it in sections.paragraphs(sections.blocks_of(telling)) for part in _parts(it))
+        new = [block for it in parts if _is_new("\n".join(it), said, is_last_word=is_last_word) for block in it]
+        while new and new[-1].endswith(":"):
+            new.pop()
         blocks = new + blocks if telling.startswith("Context:") else blocks + new
         said = said | _stems(telling)
     return "\n".join(blocks)
 
 
-def _new(paragraph: list[str], said: set[str]) -> list[str]:
-    """A line that led to repeats goes with them."""
-    new = [
-        it
-        for it in paragraph
-        if it.endswith(":") or _share(_stems(it), said) < (_REPEATED if selection.gives_reason(it) else _FAMILIAR)
-    ]
-    while new and new[-1].endswith(":"):
-        new.pop()
-    return new
+def _parts(paragraph: list[str]) -> list[list[str]]:
+    """Those that can be left out alone."""
+    blocks = [it for it in map(_without_chatter, paragraph) if it]
+    return [blocks] if sections.is_bound(paragraph) else [[it] for it in blocks]
+
+
+def _is_new(text: str, said: set[str], *, is_last_word: bool) -> bool:
+    return _share(_stems(text), said) < (_REPEATED if is_last_word or selection.gives_reason(text) else _FAMILIAR)
 
 
 def _without_chatter(block: str) -> str:
-    """Items lose their numbers, which have gaps, and a table's row becomes an item."""
+    """A table's row becomes an item."""
     if block.startswith("|"):
         return f"- {' · '.join(it.strip() for it in block.strip('|').split(' | '))}"
-    if marker := _MARKER.match(block):
-        return f"- {block[marker.end() :]}"
+    if sections.is_item(block):
+        return _BULLET.sub(r"\1- ", block)
     block = block if selection.gives_reason(block.partition(". ")[0]) else selection.ALL_WELL.sub("", block)
     if block.endswith(":"):
         block = " / ".join(it for it in block[:-1].split(" / ") if not _SIGNPOST.fullmatch(f"{it}:"))

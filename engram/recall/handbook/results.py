@@ -42,5 +42,5 @@ class Handbook(Struct):
     project: str | None
     chapters: list[Chapter]
     text: str = ""  # As Markdown.
-    is_overview: bool = False  # Each area is only named, with the titles of its best lines.
+    is_overview: bool = False  # Each area is only named, with the titles of its first lines.
     more_areas: int = 0  # For whose names the budget had no room.

@@ -127,7 +127,8 @@ def _section(memory: Memory) -> Section:
         return "conventions"
     if not {"rejected", "reverted", "overtaken"}.isdisjoint(memory.tags):
         return "dropped"
-    if "deferred" in memory.tags:
+    # Such a diagnosis is current only if later work has left some of its files alone.
+    if "deferred" in memory.tags or (memory.type == "solution" and "edited-since" in memory.tags):
         return "open"
     if memory.type == "solution" or (memory.is_passage and _OF_A_FAULT.search(f"{memory.title} {memory.content}")):
         return "traps"

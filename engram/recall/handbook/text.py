@@ -1,5 +1,6 @@
 """A handbook in words: as Markdown, and as a model reads it."""
 
+import re
 from collections.abc import Callable, Iterator
 from itertools import groupby
 
@@ -10,15 +11,18 @@ from engram.recall.markup import NOTE, as_markdown, escape, parent
 
 EMPTY = "Nothing is known of this project yet. `engram dream` reads its history."
 _OVERVIEW = "This is an overview, with titles only. Ask for an area by its name, or show an id."
+_ITEM = re.compile(r"((?:  )*)(-|\d{1,2}[.)]) ")
 
 
 def markdown(book: Handbook) -> str:
     blocks = [f"# Handbook of {as_markdown(book.project or 'this folder')}", *remarks(book)]
-    for chapter in book.chapters:
+    for chapter in (it for it in book.chapters if it.lines):
         blocks.append(f"## {as_markdown(chapter.name)}")
         for heading, lines in sections(chapter):
             blocks += [f"### {heading}", "\n".join(map(_entry, lines, [None, *lines]))]
         blocks += [f"And {chapter.more:,} more."] * bool(chapter.more)
+    if others := [f"{as_markdown(it.name)} ({it.more:,})" for it in book.chapters if not it.lines]:
+        blocks.append(f"No room for the entries of: {', '.join(others)}.")
     return "\n\n".join(blocks)
 
 
@@ -42,14 +46,19 @@ def _entry(line: Line, above: Line | None = None) -> str:
     """Like `bullet`, but its paragraphs and items keep their lines. With the title of the one above, it goes on."""
     goes_on = bool(above and line.title and above.title == line.title)
     rows = [] if goes_on else [f"- {_title(line)}"]
-    for place, block in enumerate(filter(None, line.text.splitlines())):
-        shown = as_markdown(block.removeprefix("- "), keep_code=True)
-        if block.startswith("- ") and (place or line.title):
-            rows.append(f"  - {shown}")
+    blocks = [*filter(None, line.text.splitlines())]
+    for place, block in enumerate(blocks):
+        item = _ITEM.match(block)
+        shown = as_markdown(block[item.end() :] if item else block, keep_code=True)
+        if item and (place or line.title):
+            indent = " " * (2 + 3 * len(item[1]) // 2)
+            # Markdown takes a list for more of the paragraph above, unless it begins with 1.
+            is_late = item[2][:-1] not in ("", "1") and not (place and _ITEM.match(blocks[place - 1]))
+            rows += [*[""] * is_late, f"{indent}{item[2]} {shown}"]
         elif place or goes_on:
             rows += ["", f"  {shown}"]
         else:
-            rows[0] += shown
+            rows[0] += f"{item[2]} {shown}" if item and item[2] != "-" else shown
     return "\n".join(it.rstrip() for it in rows) + _citation(line, _as_code)
 
 

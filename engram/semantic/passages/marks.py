@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from engram.core.store import IN_LISTED, Database, column, listed, scalar
 from engram.episodic.work import commits, turns
 from engram.episodic.work.commits import Commit
 from engram.episodic.work.threads import Thread, Threads
+from engram.semantic import file_notes
 from engram.semantic.model import Mark
 
 _COMPLAINT = re.compile(
@@ -40,24 +42,58 @@ class Marks:
 
     def of(self, messages: Sequence[str]) -> Work:
         """The last of a memory's messages that tells of any work decides."""
-        sql = f"SELECT id, origin, time FROM messages WHERE uid {IN_LISTED} ORDER BY time DESC, id DESC"
-        found = (self._work(*it) for it in self._db.execute(sql, (listed(messages),)).fetchall())
+        found = (self._work(*it) for it in reversed(self._said(messages)))
         return next((it for it in found if it.mark or it.files), Work())
 
     def is_edited_since(self, messages: Sequence[str]) -> bool:
-        """Whether they were only said, and later turns edited code: all that the last one's turn had, if any."""
-        sql = f"SELECT id, origin, time FROM messages WHERE uid {IN_LISTED} ORDER BY time, id"
-        said = self._db.execute(sql, (listed(messages),)).fetchall()
-        if not said or any(origin for _, origin, _ in said):
+        """Whether later turns edited code: all that the last one's turn had, if any, or else in the place of that."""
+        said = self._said(messages)
+        if not said or any(origin not in (None, "plan") for _, origin, _ in said):
             return False
         row, _, time = said[-1]
-        own, edits = set(turns.of_message(self._db, row).work), self._edits(self._threads.of_message(row))
-        later = {it.path for it in edits if it.time > time and it.row not in own}
-        return bool(later) and later.issuperset(it.path for it in edits if it.row in own)
+        thread, (own, later) = self._threads.of_message(row), self._own_and_later(row, time)
+        in_git = {source for it in self._commits(thread) for source in it.sources}
+        lost = own - {it.path for it in self._edits(thread) if it.row in in_git}
+        if 2 * len(lost) > len(own) and any(it.row in in_git for it in later):
+            return True
+        return bool(later) and not any(origin for _, origin, _ in said) and own <= {it.path for it in later}
+
+    def is_partly_mended(self, messages: Sequence[str], text: str) -> bool:
+        """Whether it only lists findings, and later turns edited some of the files that it names, but not all."""
+        if not (said := self._said(messages)):
+            return False
+        own, later = self._own_and_later(said[-1][0], said[-1][2])
+        edited = {PurePosixPath(it.path).name for it in later}
+        kinds = {PurePosixPath(it).suffix for it in edited} - {""}
+        named = {it.name for it in map(PurePosixPath, file_notes.paths_in(text)) if it.suffix in kinds}
+        return not own and bool(named & edited) and bool(named - edited)
+
+    def is_draft(self, messages: Sequence[str]) -> bool:
+        """Whether they are plans that were written again under their title, before any edit."""
+        said = self._said(messages)
+        return bool(said) and all(origin == "plan" and self._was_rewritten(row, time) for row, origin, time in said)
 
     def is_outdated(self, messages: Sequence[str]) -> bool:
         """Whether their thread has moved on from what they say."""
-        return self.of(messages).mark in ("overtaken", "reverted") or self.is_edited_since(messages)
+        return self.of(messages).mark in ("overtaken", "reverted", "edited-since") or self.is_edited_since(messages)
+
+    def _said(self, messages: Sequence[str]) -> list[tuple[int, str | None, float]]:
+        sql = f"SELECT id, origin, time FROM messages WHERE uid {IN_LISTED} ORDER BY time, id"
+        return self._db.execute(sql, (listed(messages),)).fetchall()
+
+    def _own_and_later(self, row: int, time: float) -> tuple[set[str], list[Edit]]:
+        """The files that its turn edited, and the edits of its thread's later turns."""
+        own, edits = set(turns.of_message(self._db, row).work), self._edits(self._threads.of_message(row))
+        return {it.path for it in edits if it.row in own}, [it for it in edits if it.time > time and it.row not in own]
+
+    def _was_rewritten(self, row: int, time: float) -> bool:
+        sql = """
+            SELECT m.time FROM messages it JOIN messages m USING (conversation)
+            WHERE it.id = ? AND m.id > it.id AND m.origin = 'plan' AND m.role = 'assistant' AND m.text != it.text
+            AND instr(m.text, substr(it.text, 1, instr(it.text, char(10)))) = 1 AND it.text GLOB '#*'
+            ORDER BY m.id LIMIT 1"""
+        again = scalar(self._db, sql, row)
+        return bool(again) and not any(time <= it.time <= again for it in self._edits(self._threads.of_message(row)))
 
     def _work(self, row: int, origin: str | None, time: float) -> Work:
         if origin in ("note", "recap", "ticket"):
@@ -83,10 +119,10 @@ class Marks:
         later = [it for it in self._commits(thread) if it.time >= int(edits[0].time)]
         if holding := [it for it in later if any(edit.row in it.sources for edit in edits)]:
             return self._committed(thread, holding, edits)
-        # Git has other edits of these files, and none of these.
+        # Git has other edits of these files, and none of these. They may as well have refined it as replaced it.
         in_git = {row for it in later for row in it.sources}
         if {it.path for it in self._edits(thread) if it.row in in_git and it.time > edits[-1].time}.issuperset(files):
-            return Work("overtaken", files)
+            return Work("edited-since", files)
         return self._committed(thread, later[:1], edits) if later else Work("uncommitted", files)
 
     def _committed(self, thread: Thread, holding: list[Commit], edits: list[Edit]) -> Work:

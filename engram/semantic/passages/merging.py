@@ -18,6 +18,7 @@ from engram.semantic.passages.sections import Section
 
 _LEAST_COSINE = 0.5  # Within one thread, by the default model. Other models have other scales, and aren't asked.
 _LEAST_OVERLAP = 0.4  # A share of the shorter text's words.
+LEAST_ACROSS_WORK = 1.4  # Of `Likeness`. A long thread has many subjects, which share their words.
 _LEAST_REPEATED = 0.7  # A share of the longer text's words.
 _SAID_ALREADY = 0.8  # A share of a sentence's words.
 _EXACT = re.compile(rf"`[^`]+`|\d+(?:\.\d+)*|n['’]t|\b(?:{'|'.join(sorted(lexicon.NEGATIONS))})\b")
@@ -55,13 +56,13 @@ def repetition(one: str, other: str) -> float:
     return len(words[0] & words[1]) / max(1, *map(len, words)) / _LEAST_REPEATED
 
 
-def joined(content: str, section: Section) -> str | None:
-    """`content` with what the section adds to it. None if that is too much for one memory."""
-    new = [it for it in sections.paragraphs(section.blocks) if not _is_said(it, content)]
-    lines = [block for it in new for block in it if block.endswith(":") or not _is_said([block], content)]
-    # An empty line ends the heading before it.
-    whole = "\n".join([content, "", *section.lines[: bool(section.heading)], *lines]) if lines else content
-    return whole if len(whole) <= sections.LONGEST else None
+def addition(content: str, section: Section) -> str:
+    """What the section adds to `content`, under its heading."""
+    new: list[str] = []
+    for paragraph in sections.paragraphs(section.blocks):
+        parts = [paragraph] if sections.is_bound(paragraph) else [[it] for it in paragraph]
+        new += (block for it in parts if not _is_said(it, content) for block in it)
+    return "\n".join([*section.lines[: bool(section.heading)], *new]) if new else ""
 
 
 def _is_said(blocks: list[str], content: str) -> bool:

@@ -37,17 +37,22 @@ def importance(passage: Passage) -> float:
     return round(min(0.3 + passage.score / 10, 0.65), 3)
 
 
+def title(passage: Passage) -> str | None:
+    source = passage.source
+    subject = (source.kind == "note" and passage.section.heading) or source.subject  # Its turn may be about anything.
+    return redact(textwrap.shorten(subject, sources.LONGEST_SUBJECT, placeholder="…")) or None
+
+
 def as_memory(passage: Passage, thread: Thread, project: str | None, cause: Cause) -> Memory:
     source, text = passage.source, passage.text
     tags = [tag for tag, fits in _TAGS.items() if fits(text)]
     place = f"From a {source.kind.replace('_', ' ').replace('closing', 'closing answer')}"
     place += f" in thread {thread.id[:_SHOWN_ID]}" + (f", on {source.branch}" if source.branch else "")
     files = sorted(source.files, key=lambda it: it.rpartition("/")[2] not in text)[:_MOST_FILES]
-    subject = (source.kind == "note" and passage.section.heading) or source.subject  # Its turn may be about anything.
     return Memory(
         id=finding_id(passage),
         content=redact(text),
-        title=redact(textwrap.shorten(subject, sources.LONGEST_SUBJECT, placeholder="…")) or None,
+        title=title(passage),
         context=redact(f"{place}. Files: {', '.join(files)}" if files else place),
         type="decision" if "rejected" in tags else _type(passage),
         scope=thread.scope,

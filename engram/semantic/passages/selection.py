@@ -31,10 +31,10 @@ _CONTRAST = re.compile(
     r"|(?:fail|limit|avoid|prevent)\w*)\b|n['’]t",
     re.I,
 )
-# It asks, offers, guesses or says what comes next.
+# It asks, offers, guesses, says what comes next, or points to what only the user can see.
 TALK = re.compile(
-    r"\b(?:I['’](?:ll|m)|I (?:will|am)|let me|want me|you want|you['’]d like|hypothesis|maybe|still waiting)\b"
-    r"|[?？]\W*$",
+    r"\b(?:I['’](?:ll|m)|I (?:will|am|can['’]t)|let me|want me|you want|you['’]d like|hypothesis|maybe|still waiting"
+    r"|your screenshot)\b|[?？]\W*$|^You\b.*:$",
     re.I,
 )
 # In the middle of a turn, it is still thinking aloud.
@@ -96,16 +96,21 @@ class Passage:
 
 
 def of(source: Source) -> Iterator[Passage]:
+    """A section is judged by the blocks that explain, and quoted with the rest of their lists."""
     for whole in sections.of(source.body):
-        kept = (it for paragraph in sections.paragraphs(whole.blocks) for it in _trimmed(paragraph, source))
-        section = replace(whole, blocks=tuple(kept))
+        paragraphs = [_quotable(it, source) for it in sections.paragraphs(whole.blocks)]
+        explaining = [block for it in paragraphs for block in _explaining(it, source)]
+        section = replace(whole, blocks=tuple(explaining))
         if len(_words(section.text)) < _SHORTEST or not _lasts(section, source):
             continue
         if (score := _score(section, source)) >= _LEAST_SCORE_TO_ADD:
             stands_alone = score >= _LEAST_SCORE and _explains(section, source)
-            if not stands_alone:
-                section = replace(section, blocks=tuple(_without_items(section.blocks)))
-            if stands_alone or (section.blocks and not source.is_chat):
+            kept = explaining if stands_alone else _without_items(explaining)
+            quoted = [block for it in paragraphs for block in _completed(it, kept)]
+            while quoted and _is_hollow(quoted[-1]):
+                quoted.pop()
+            if quoted and (stands_alone or not source.is_chat):
+                section = replace(whole, blocks=tuple(quoted))
                 yield Passage(replace(source, given=""), section, score, stands_alone)
 
 
@@ -115,19 +120,40 @@ def interest(section: Section) -> int:
     return 1 if EXPLAINING.search(heading) or not section.place else -bool(ROUTINE.search(heading))
 
 
-def _trimmed(paragraph: list[str], source: Source) -> list[str]:
-    """Nothing of one that only talks or reports progress, and no item that only names a change."""
+def _quotable(paragraph: list[str], source: Source) -> list[str]:
+    """Nothing of one that only talks, or that isn't the assistant's own."""
     text = "\n".join(paragraph)
     if REDACTED in text or FORGOTTEN in text or repeats(text, source.given):
         return []
+    if source.kind == "note":  # An edit may begin or end within a piece of code.
+        return paragraph if _words(text).count("{") == _words(text).count("}") else []
+    if source.kind in SPOKEN:
+        return [] if _NOT_MINE.search(text) else _without_talk(paragraph, source)
+    if source.kind == "recap":
+        settled = [it for it in paragraph if not (_UNSETTLED.search(it) or _NOT_MINE.search(it))]
+        return [] if settled != paragraph and sections.is_bound(paragraph) else settled
+    return paragraph
+
+
+def _is_hollow(block: str) -> bool:
+    """It only announces something, which is missing or was left out."""
+    words = _words(block).removesuffix(sections.LEFT_OUT)
+    is_bare = block.endswith(sections.LEFT_OUT) and len(words) < _SHORTEST and not gives_reason(words)
+    return (is_bare and not sections.is_item(block)) or block.endswith(":")
+
+
+def _completed(paragraph: list[str], kept: Sequence[str]) -> list[str]:
+    """What is kept of it: of a list that is announced or numbered, all or nothing."""
+    own = [it for it in paragraph if it in kept]
+    has_a_part = any(sections.is_item(it) or sections.is_bound([it]) for it in own)
+    return paragraph if has_a_part and sections.is_bound(paragraph) else own
+
+
+def _explaining(paragraph: list[str], source: Source) -> list[str]:
+    """Nothing of one that reports progress, and no item that only names a change."""
+    paragraph = [it for it in paragraph if it != sections.GAP]
     if source.kind == "note":
         return paragraph
-    if source.kind in SPOKEN:
-        if _NOT_MINE.search(text):
-            return []
-        paragraph = _without_talk(paragraph, source)
-    if source.kind == "recap":
-        paragraph = [it for it in paragraph if not (_UNSETTLED.search(it) or _NOT_MINE.search(it))]
     is_a_log = source.kind in ("commit", "pull_request", "recap")
     kept = _without_items(paragraph, _only_names_a_change if is_a_log else _CHANGE.match)
     words = _words("\n".join(kept))
