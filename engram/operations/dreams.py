@@ -37,7 +37,7 @@ def dream(
     now: Now = None,
     scope: Annotated[str, about("Only this scope; all of them if left out")] | None = None,
 ) -> Report:
-    """Ingest, extract, consolidate, reflect and prune what is new. Safe to interrupt, and it can be undone."""
+    """Turn new history into memories, and tidy and prune them. Safe to interrupt, and it can be undone."""
     time, phases = times.parse_or_now(now), phase or get_args(Phase)
     scopes = session.caller.scopes_to_read(scope)
     if dry_run:

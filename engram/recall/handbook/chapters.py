@@ -60,7 +60,7 @@ def _lines(
     db: Database, scopes: Sequence[str], project: int, places: Areas, held: list[Source], now: datetime
 ) -> Iterator[tuple[str, Line]]:
     for usual in commands.overview(db, scopes, project, now.timestamp()):
-        said = f"{usual.purpose}: `{usual.command}`" + (f"; for a part, `{usual.example}`" if usual.example else "")
+        said = f"{usual.label}: `{usual.command}`" + (f"; for a part, `{usual.example}`" if usual.example else "")
         yield GENERAL, Line("commands", said, (usual.id,), usual.last_run, importance=3)
     yield from pages.rewritten(held, pages.standing(db, scopes, project, held))
     yield from ((it.area, it.line) for it in sources.replaced(db, scopes, project, held))
