@@ -48,6 +48,7 @@ def test_no_file_keeps_it(keyword_engram, tmp_path, earlier_rules, store_a_conve
     with earlier_rules():
         store_a_conversation()
         memory = keyword_engram.remember(f"The token for the ledger is {SECRET} since March.").id
+        keyword_engram.remember("The ledger is slow.", tags=[f"token={SECRET}"], topic_key=f"token={SECRET}")
         edited = keyword_engram.remember(f"The password for the queue is {SECRET} for now.").id
         keyword_engram.memories_update(edited, content="The queue has no password.")
         keyword_engram.dream()
@@ -71,3 +72,14 @@ def test_nor_does_it_come_back_from_the_trash(keyword_engram, tmp_path, earlier_
     keyword_engram.restore(conversation)
     sync_something_else(keyword_engram, tmp_path)
     assert files_holding(keyword_engram, SECRET) == []
+
+
+def test_a_memory_loses_what_only_its_source_showed_to_be_secret(keyword_engram, tmp_path, earlier_rules):
+    said = f"I rotated the staging password. From now on, always use {SECRET} for the ledger."
+    with earlier_rules():
+        keyword_engram.sync(write_lines(tmp_path / "old.jsonl", ClaudeSession().user(said).records))
+        keyword_engram.dream()
+    sync_something_else(keyword_engram, tmp_path)
+    assert [it.content for it in keyword_engram.memories_list().memories] == ["Always use [REDACTED] for the ledger."]
+    assert files_holding(keyword_engram, SECRET) == []
+    assert keyword_engram.dream_undo().undone and not keyword_engram.memories_list().memories

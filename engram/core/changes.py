@@ -13,6 +13,7 @@ from engram.core.store import Database, column, listed, scalar
 EXTRACTION = "extraction"  # The run of what is extracted between dreams, until the next one adopts it.
 # The kind of the change that stays in the log, with no text, to tell its readers that a subject is forgotten or back.
 NOTICE = "forgetting"
+REDACTION = "a secret was redacted"  # The reason of a change that is nobody's doing.
 UNDID = "undid: "  # Begins the reason of a change that takes back one made by hand. That one's reason follows.
 
 State = TypeVar("State", bound=msgspec.Struct)

@@ -224,7 +224,8 @@ def _later(db: Database, subject: str, than: Change) -> Iterator[Change]:
     """The changes since then that still stand."""
     for change in changes.states(db, subject):
         is_undoing = (change.run or "").startswith(("undo-", "redo-"))
-        if change.id > than.id and not is_undoing and not journal.is_undone(db, change.id):
+        counts = change.id > than.id and not is_undoing and change.reason != changes.REDACTION
+        if counts and not journal.is_undone(db, change.id):
             yield change
 
 

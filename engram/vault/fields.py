@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from engram.core import times
 from engram.core.redaction import quoted, redact
+from engram.semantic import redacting
 from engram.semantic.language import topics
 from engram.semantic.model import Memory, MemoryType, Provenance, Status
 from engram.vault import names
@@ -79,10 +80,7 @@ def read(note: Note, path: str, folders: Folders) -> Fields:
 
 
 def redacted(fields: Fields) -> Fields:
-    texts = {name: redact(fields[name]) for name in ("content", "title", "context") if fields.get(name)}
-    tags = {"tags": tuple(dict.fromkeys(map(redact, fields["tags"])))} if "tags" in fields else {}
-    key = {"topic_key": topics.normal(redact(fields["topic_key"]))} if fields.get("topic_key") else {}
-    return fields | texts | tags | key
+    return fields | redacting.changed_texts(fields)
 
 
 def home(memory: Memory) -> Home:

@@ -1,6 +1,6 @@
 """An operation as a command: its parameters and help, and running it."""
 
-import sys
+import os
 from contextlib import closing, suppress
 from typing import Any
 
@@ -20,7 +20,7 @@ def click_settings(operation: Operation) -> dict[str, Any]:
 
     def run(as_json: bool, **given: Any) -> None:
         # A script can't be asked, and an agent's shell would put the passages into another transcript.
-        asks = erases and not given.pop("yes") and sys.stdin.isatty()
+        asks = erases and not given.pop("yes") and os.isatty(0)
         if not (following := click.get_current_context().invoked_subcommand):
             try:
                 _run(operation, parameters.values(given), as_json, asks=asks)
