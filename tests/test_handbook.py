@@ -71,6 +71,15 @@ def test_each_thing_stands_in_its_area_and_section_and_cites_what_show_opens(sho
     assert len(entries) == 6 and all(shop.show(re.findall(r"`(\w{10})`\)$", it)[0]) for it in entries)
 
 
+def test_a_note_on_how_to_merge_is_not_taken_for_a_status_report(shop, tmp_path):
+    rule = "Squash each PR into one commit on the main branch, and delete the branch once it is merged."
+    note = f"## Merging\n\n{rule}\n\nDo not rebase, because that breaks the links to the review comments.\n"
+    agent = Claude(Repository(tmp_path / "blog"), "n1").user("Write down how we merge").write("AGENTS.md", note)
+    shop.sync(agent.assistant("Done.").save(tmp_path / "more"))
+    shop.dream(phase=["extract"], now=NOW)
+    assert rule in shop.handbook(project=str(tmp_path / "blog"), now=NOW).text
+
+
 def test_a_passage_is_shown_with_its_list_and_without_chatter_repeats_or_an_order_for_a_title(shop, tmp_path):
     repository = Repository(tmp_path / "blog")
     cause = "The feed broke because two posts had one slug, and the reader keeps only the first."

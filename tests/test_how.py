@@ -163,3 +163,8 @@ def test_commands_are_data_in_every_view(ran, keyword_engram):
     for words in [], ["run", "tests"]:
         shown = run("how", *words, "--project", "shop").stdout
         assert shown.startswith("pytest -k") and "1 conversation" in shown and "\x1b[2J" not in shown
+
+
+def test_a_word_in_a_quoted_sentence_does_not_find_its_command(ran, keyword_engram):
+    ran(['tracker close T-4 --reason="Wrote the importer and its docs"', "./manage importer"])
+    assert [it.command for it in keyword_engram.how("importer", project="shop").commands] == ["./manage importer"]

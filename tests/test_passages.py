@@ -354,3 +354,9 @@ def test_a_section_is_never_too_long_and_has_only_its_texts_words(lines):
         assert section.blocks
         assert len("\n".join(section.lines)) <= sections.LONGEST + 2
         assert all(word.strip("`") in text for word in section.text.split() if word not in sections.GAP)
+
+
+def test_two_plans_that_are_only_called_plan_are_not_a_draft_and_its_final_version(keyword_engram, agent):
+    agent.plan(f"# Plan\n\n## Context\n{REASON}").user("Good. Now plan the export, and we'll do both later.")
+    kept = [it.content for it in dream(keyword_engram, agent.plan(f"# Plan\n\n## Context\n{CAUSE}"))]
+    assert any(REASON in it for it in kept) and any(CAUSE in it for it in kept)

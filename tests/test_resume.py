@@ -395,7 +395,7 @@ def test_a_task_that_was_passed_over_outlasts_the_merge(resumed, shop):
 def test_a_pull_request_that_it_waited_for_has_merged_since(resumed, shop):
     it = coupons(shop).assistant("The coupons need PR #30 and PR #31, which are both still in review.")
     found = resumed(it, later(shop, "git log --oneline", "1234abc Add the till (#30)")).thread
-    assert found.next.endswith("unless it has been since. Merged since: #30.")
+    assert found.next.endswith("unless it has been since. Merged by now: #30.")
 
 
 def test_the_next_change_of_its_files_goes_by_its_commit(keyword_engram, shop):

@@ -340,7 +340,12 @@ def test_lines_are_not_given_to_edits_of_other_files(shop, sync):
 
 @pytest.mark.parametrize(
     ("command", "asked"),
-    [("sed -i 's/TITLE = None/{}/' page.py", "Reword the title"), ("grep -n '{}' page.py 2>/dev/null", "Add rates")],
+    [
+        ("sed -i 's/TITLE = None/{}/' page.py", "Reword the title"),
+        ("echo '{}' > /work/shop/page.py", "Reword the title"),
+        ("grep -n '{}' page.py 2>/dev/null", "Add rates"),
+        ("grep -n '{}' page.py > hits.txt", "Add rates"),
+    ],
 )
 def test_a_line_that_a_command_wrote_is_not_given_to_the_next_to_write_the_file(shop, sync, command, asked):
     line = "TITLE = translated(your_invoices_of_this_year)"
@@ -361,3 +366,11 @@ def test_a_line_is_followed_past_a_small_change_by_hand(e, shop, is_committed):
     assert [(it.reason, it.lines, "earlier form" in it.notes[0]) for it in why.changes] == [(CAUSE, ["2"], True)]
     assert [it.hash for it in why.commits] == commits
     assert all(it.match != "line" for it in e.why("shop/tax.py:3").changes)
+
+
+def test_a_longer_name_is_another_symbol(shop, sync):
+    shop.write("users.py", "def load_user(number):\n    return USERS[number]\n")
+    by_hand = shop.commit("Load a user", "2026-02-01T09:00")
+    other = shop.conversation("s1", "Add settings").edit("settings.py", "def load_user_settings():\n    return {}\n")
+    why = sync(other.commit("Settings")).why("load_user")
+    assert (why.changes, [it.hash for it in why.commits]) == ([], [by_hand])

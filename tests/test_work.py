@@ -317,6 +317,19 @@ def test_a_period_tells_what_was_said_in_it(in_shop, shop):
     second = Claude(shop, "b", "2026-03-05").user("What is missing?").assistant("The refunds have no key yet.")
     sync(in_shop, first, second)
     assert in_shop.work("2026-03-05").threads[0].done == ["The refunds have no key yet."]
+    (hit,) = in_shop.recall("what did we do yesterday?", now="2026-03-06T12:00").hits
+    assert hit.text.endswith("- The refunds have no key yet.")
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+def test_a_commit_that_the_checkout_lacks_is_not_taken_on_trust(in_shop, shop, is_there):
+    it = Claude(shop, "a").user("Guard the hook against a crash")
+    if is_there:
+        it.write("hook.py", "GUARDED = True\n").commit("Guard the hook")
+    else:
+        it.run("git commit -m 'Guard the hook'", "[main a87a777] Guard the hook")
+    sync(in_shop, it.assistant("Committed."))
+    assert in_shop.resume().thread.next.startswith("The checkout has none of its commits") != is_there
 
 
 def test_the_command_line_knows_recall_by_that_name_too(e):

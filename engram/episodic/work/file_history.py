@@ -23,7 +23,8 @@ _IN_KEY = "IN (SELECT value FROM json_each(:key))"
 _READABLE = "c.scope IN (SELECT value FROM json_each(:scopes)) AND (:project IS NULL OR c.project = :project)"
 _SHOWN = f"NOT EXISTS (SELECT 1 FROM chunks WHERE owner = m.id AND kind = {Kind.TOOL:d} AND hidden AND text != '')"
 _INPUT = "substr(m.text, 1, coalesce(result_at, length(m.text)))"
-_WRITES = re.compile(r"\b(?:sed|perl)\b[^|;&]* -\w*i|\btee |(?<![\d=-])> ?[\w\"'.~$]|\b(?:python3?|node) ")
+_MAY_WRITE = re.compile(r"\b(?:sed|perl)\b[^|;&]* -\w*i|\b(?:python3?|node) ")
+_WRITTEN_TO = re.compile(r"(?:\btee (?:-a )?|> ?)[\"']?([^\s\"'|;&<>]+)")
 _EDITS = f"""
     SELECT m.id, c.id, c.project, m.time, coalesce(t.repo_path, t.path), t.path, added, m.tool = 'Write'
     FROM touched_files t CROSS JOIN messages m ON m.id = t.message CROSS JOIN conversations c ON c.id = m.conversation
@@ -115,12 +116,13 @@ class History:
             FROM conversations c CROSS JOIN messages m ON m.conversation = c.id
             WHERE {_READABLE} AND started <= {time:f} AND ended > {time - _DAYS_BEFORE:f} AND m.time <= {time:f}
               AND m.tool = iif(failed, 'Edit', 'Bash') AND instr({_INPUT}, :key) AND {_SHOWN} ORDER BY m.time, m.id"""
-        found = self._select(sql, path.rpartition("/")[2])
-        scripted = {conversation: call for call, conversation, _, _, tool, text in found if _is_script(tool, text)}
+        found = self._select(sql, name := path.rpartition("/")[2])
+        scripts = {call: row for call, row, _, _, tool, text in found if tool == "Bash" and _may_write(text, name)}
+        last_script = {conversation: call for call, conversation in scripts.items()}
         return [
             (Edit(call, conversation, project, at, path, path, ""), text)
             for call, conversation, project, at, tool, text in found
-            if _is_script(tool, text) or (tool == "Edit" and call < scripted.get(conversation, 0))
+            if call in scripts or (tool == "Edit" and call < last_script.get(conversation, 0))
         ]
 
     def readable(self, conversations: Iterable[int]) -> list[int]:
@@ -246,8 +248,8 @@ def authors(db: Database, commit: Commit, conversation: int) -> dict[int, Author
     return {row: it for row, it in found.items() if it.paths}
 
 
-def _is_script(tool: str, text: str) -> bool:
-    return tool == "Bash" and bool(_WRITES.search(text))
+def _may_write(command: str, name: str) -> bool:
+    return bool(_MAY_WRITE.search(command)) or name in (it.rpartition("/")[2] for it in _WRITTEN_TO.findall(command))
 
 
 def _in_repository(edits: list[Edit]) -> list[Edit]:

@@ -57,6 +57,15 @@ class Progress:
         return self.state == "open" and has_left and not any(it.is_in_git for it in self.commits)
 
     @property
+    def is_missing_from_the_checkout(self) -> bool:
+        """Git was read after its last change, and has none of its commits."""
+        sql = f"""
+            SELECT 1 FROM git_bookmarks WHERE project = ? AND tips NOT NULL
+            AND NOT EXISTS (SELECT 1 FROM commit_queue WHERE conversation {IN_LISTED})"""
+        was_read = scalar(self._db, sql, self.thread.project, listed(self.thread.conversations))
+        return bool(was_read) and not any(it.is_in_git for it in self.commits)
+
+    @property
     def merged_at(self) -> float:
         """By git. 0 if git doesn't tell."""
         return max((it.merged or 0 for it in self.commits), default=0)

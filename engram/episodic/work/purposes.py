@@ -90,7 +90,8 @@ def understand(text: str) -> Command | None:
     # `pytest tests/test_reset.py` and `cargo build --release` are harmless.
     telling = [it for it in words if ("/" not in it or it[0] in "\"'") and it not in ("--release", "--rm")]
     dangers = _DESTRUCTIVE.intersection(parts(" ".join(name + telling)))
-    wording = " ".join([*words[:end], *filter(_PLAIN.fullmatch, words[end:])])
+    # A quoted sentence, such as a ticket's title, says nothing of what the command does.
+    wording = " ".join([*(it for it in words[:end] if " " not in it), *filter(_PLAIN.fullmatch, words[end:])])
     is_script = any(map(_SCRIPT.fullmatch, name))
     return Command(tuple(name if purpose else name[:3]), purpose, wording, is_partial, is_script, dangers)
 

@@ -38,7 +38,8 @@ def edited(lines: Sequence[Line], quoted: set[str]) -> Iterator[Line]:
                 continue
             title = _title(line.title)
             own = {word for other, words in above if title and other == title for word in words}
-            text = _shortened(line.text, own)
+            # A rule on commits and merges would pass for a status report.
+            text = _shortened(line.text, own, keeps_status=line.section == "conventions")
             words = _stems(text)
             is_said = any(_share(words, it) >= _REPEATED for _, it in above[-_MOST_COMPARED:])
             if len(text) >= _SHORTEST and not is_said:
@@ -54,13 +55,13 @@ def _title(title: str | None) -> str | None:
     return rest[:1].upper() + rest[1:] if rest.partition(" ")[0].isalpha() else rest or None
 
 
-def _shortened(text: str, said: set[str]) -> str:
+def _shortened(text: str, said: set[str], *, keeps_status: bool) -> str:
     """Each telling of a thing adds what is new. A plan's context goes to the top."""
     blocks: list[str] = []
     tellings = text.split("\n\n")
     for telling in tellings:
         is_last_word = len(tellings) > 1 and telling is tellings[-1]
-        parts = (part for it in sections.paragraphs(sections.blocks_of(telling)) for part in _parts(it))
+        parts = (part for it in sections.paragraphs(sections.blocks_of(telling)) for part in _parts(it, keeps_status))
         new = [block for it in parts if _is_new("\n".join(it), said, is_last_word=is_last_word) for block in it]
         while new and new[-1].endswith(":"):
             new.pop()
@@ -69,9 +70,9 @@ def _shortened(text: str, said: set[str]) -> str:
     return "\n".join(blocks)
 
 
-def _parts(paragraph: list[str]) -> list[list[str]]:
+def _parts(paragraph: list[str], keeps_status: bool) -> list[list[str]]:
     """Those that can be left out alone."""
-    blocks = [it for it in map(_without_chatter, paragraph) if it]
+    blocks = [it for it in map(_without_chatter, paragraph) if it and (keeps_status or not _is_status(it))]
     return [blocks] if sections.is_bound(paragraph) else [[it] for it in blocks]
 
 
@@ -89,7 +90,12 @@ def _without_chatter(block: str) -> str:
     if block.endswith(":"):
         block = " / ".join(it for it in block[:-1].split(" / ") if not _SIGNPOST.fullmatch(f"{it}:"))
         return block and f"{block}:"
-    return "" if selection.is_status(block) and not selection.gives_reason(block) else block
+    return block
+
+
+def _is_status(block: str) -> bool:
+    is_prose = not (sections.is_item(block) or block.endswith(":"))
+    return is_prose and selection.is_status(block) and not selection.gives_reason(block)
 
 
 def _stems(text: str) -> set[str]:

@@ -45,14 +45,14 @@ def _entries(db: Database, said: Rows, query: Query, filters: Filters) -> Iterat
     project = filters.project or (query.project if query.asks_what_is_open else None)
     threads, quoter = Threads(db).latest(filters.scopes, project, after, before), Quoter(db, *filters.scopes)
     for it in standup.still_open(db, threads) if query.asks_what_is_open else standup.progress_of(db, threads):
-        if (row := _last_word(db, it, before)) and row in said["owner"]:
+        if row := next((row for row in _last_words(db, it, before) if row in said["owner"]), None):
             entry = standup.entry(db, it, quoter, after, before)
             text = "\n".join([_headline(entry.id, entry.title, standup.standing(entry)), *standup.details(entry)])
             yield FullHit(replace(_hit(db, row), text=text), Passages(text, "", Highlighter({})), PASSAGE)
 
 
 def of_resumed(db: Database, thread: Thread, budget: int, shown: Callable[[Hit], str]) -> Hit | None:
-    if not (row := _last_word(db, Progress(db, thread))):
+    if not (row := next(_last_words(db, Progress(db, thread)), None)):
         return None
     hit = _hit(db, row)
 
@@ -64,9 +64,9 @@ def of_resumed(db: Database, thread: Thread, budget: int, shown: Callable[[Hit],
     return cut if token_counts.estimate(shown(cut)) <= budget else None
 
 
-def _last_word(db: Database, progress: Progress, before: float = times.LATEST) -> int | None:
-    """The message that stands for the thread."""
-    return next((turn.answer or turn.rows[0] for turn in Ending(db, progress).turns(before)), None)
+def _last_words(db: Database, progress: Progress, before: float = times.LATEST) -> Iterator[int]:
+    """The messages that can stand for the thread, its conclusion first."""
+    return (turn.answer or turn.rows[0] for turn in Ending(db, progress).turns(before))
 
 
 def _hit(db: Database, message: int) -> Hit:

@@ -46,7 +46,7 @@ def report(db: Database, thread: Thread, *, for_prose: bool = False) -> Report:
     made = [(it.hash, it.subject, it.time) for it in named]
     made += [(None, it, progress.merged_at or thread.ended.timestamp()) for some in unseen.values() for it in some]
     last_word = ending[-1] if ending else conclusion
-    steps = _next(progress, items, last_word) + _merged_since(db, progress, [conclusion, *ending])
+    steps = _next(progress, items, last_word) + _merged_by_now(db, progress, [conclusion, *ending])
     return Report(
         id=thread.id,
         title=quoter.still_true(thread.title, project),
@@ -154,12 +154,14 @@ def _next(progress: Progress, items: list[str], last: Quote | None) -> str:
             steps.append(
                 f"Get “{left[-1].subject}” merged, unless it has been since: it came after the pull request's merge."
             )
+    if progress.state == "committed" and progress.is_missing_from_the_checkout:
+        steps.append("The checkout has none of its commits: they were undone, or made in another clone or repository.")
     if progress.state == "discussed" and progress.thread.owns_branch:
         steps.append("No stored conversation changed anything on this branch: any work on it was done elsewhere.")
     return " ".join([*steps, *_unchecked(progress)]) or "Nothing recorded."
 
 
-def _merged_since(db: Database, progress: Progress, quotes: list[Quote | None]) -> str:
+def _merged_by_now(db: Database, progress: Progress, quotes: list[Quote | None]) -> str:
     """Of the other pull requests that the quotes name, and may still give as waiting."""
     thread, own = progress.thread, {str(it.number) for it in progress.pull_requests}
     said = {
@@ -171,7 +173,7 @@ def _merged_since(db: Database, progress: Progress, quotes: list[Quote | None]) 
     seen = merge_sightings.find(db, thread.scope, thread.project, said, None) if said else []
     first = {it.name: it.time for it in reversed(seen)}
     merged = [f"#{name}" for name, time in said.items() if first.get(name, 0) > time]
-    return f" Merged since: {', '.join(merged)}." if merged else ""
+    return f" Merged by now: {', '.join(merged)}." if merged else ""
 
 
 def _unchecked(progress: Progress) -> list[str]:

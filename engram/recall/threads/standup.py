@@ -66,7 +66,8 @@ def entry(
     done = [quoter.still_true(it, project) for it in subjects[-_MOST_LINES:]]
     if not done and (ending := Ending(db, progress).turns(before)):
         quotes = [quoter.of_turn(it) for it in ending]
-        told = next((it for it in quotes if it.time.timestamp() >= after and it.text), quotes[0])
+        # Its conclusion or, in a period after that, its last answer.
+        told = next((it for it in (quotes[0], *quotes[::-1]) if it.time.timestamp() >= after and it.text), quotes[0])
         said = re.sub(r"(?m)^[|#].*", "", told.text)  # Tables and headings don't read in a line.
         done = [" ".join(passages.opening(said, _LONGEST_OUTCOME).split())]
     title = quoter.still_true(thread.title, project)

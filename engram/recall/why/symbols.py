@@ -41,7 +41,7 @@ def main_place(files: list[File], name: str) -> tuple[File, int]:
     places = [(it, number) for it in files for number in _numbers(it, name)]
 
     def rank(place: tuple[File, int]) -> tuple[bool, int]:
-        line, following = [*place[0].lines, ""][place[1] - 1 : place[1] + 1]
+        line, following = [*place[0].lines[place[1] - 1 : place[1] + 1], ""][:2]
         return indent(following) <= indent(line), indent(line)
 
     return min(places, key=rank)
@@ -55,9 +55,11 @@ def work_on(history: History, name: str, checkout: Checkout | None, files: list[
     present = {edits.line_hash(it.lines[number - 1]) for it in files for number in _numbers(it, name)}
     holding = [it for it in history.edits_holding(name) if it not in changed]
     texts = history.inputs(it.call for it in holding)
+    # A name that the checkout has is meant as it is spelt there. Other words are looked for as a search would.
+    word = _as_a_word(name) if files else re.compile(re.escape(name), re.I)
     gone, nearby, outside = set[Edit](), set[Edit](), set[Edit]()
     for edit in holding:
-        lines = [it for it in texts[edit.call].split("\n")[1:] if name.lower() in it.lower()]
+        lines = list(filter(word.search, texts[edit.call].split("\n")[1:]))
         added = set(map(edits.line_hash, lines)) & set(edit.added.split())
         if edit.is_outside:
             outside.add(edit)
@@ -66,7 +68,7 @@ def work_on(history: History, name: str, checkout: Checkout | None, files: list[
             (gone if now is not None and added.isdisjoint(map(edits.line_hash, now)) else changed).add(edit)
         elif lines and edit.added and not added and "[…]" not in "".join(lines):
             nearby.add(edit)
-        else:
+        elif lines or not files:
             changed.add(edit)
 
     live = {it.conversation for it in changed}
@@ -99,8 +101,12 @@ def _writers(history: History, file: File, name: str, *, is_parsed: bool) -> lis
 
 
 def _numbers(file: File, name: str) -> list[int]:
-    word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+    word = _as_a_word(name)
     return [number for number, line in enumerate(file.lines, 1) if name in line and word.search(line)]
+
+
+def _as_a_word(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
 
 
 def _opens_a_block(file: File, name: str) -> bool:

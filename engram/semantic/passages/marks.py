@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from engram.core.store import IN_LISTED, Database, column, listed, scalar
+from engram.episodic import titles
 from engram.episodic.work import commits, turns
 from engram.episodic.work.commits import Commit
 from engram.episodic.work.threads import Thread, Threads
@@ -88,12 +89,14 @@ class Marks:
 
     def _was_rewritten(self, row: int, time: float) -> bool:
         sql = """
-            SELECT m.time FROM messages it JOIN messages m USING (conversation)
+            SELECT m.time, m.text FROM messages it JOIN messages m USING (conversation)
             WHERE it.id = ? AND m.id > it.id AND m.origin = 'plan' AND m.role = 'assistant' AND m.text != it.text
             AND instr(m.text, substr(it.text, 1, instr(it.text, char(10)))) = 1 AND it.text GLOB '#*'
             ORDER BY m.id LIMIT 1"""
-        again = scalar(self._db, sql, row)
-        return bool(again) and not any(time <= it.time <= again for it in self._edits(self._threads.of_message(row)))
+        again, text = self._db.execute(sql, (row,)).fetchone() or (0, "")
+        if not titles.heading(text.partition("\n")[0]):  # Many are only called "Plan".
+            return False
+        return not any(time <= it.time <= again for it in self._edits(self._threads.of_message(row)))
 
     def _work(self, row: int, origin: str | None, time: float) -> Work:
         if origin in ("note", "recap", "ticket"):
