@@ -15,11 +15,12 @@ from click.shell_completion import BashComplete
 from click.testing import CliRunner
 
 from engram import EngramError
-from engram.interfaces.cli import help_texts
+from engram.interfaces.cli import first_run, help_texts
 from engram.interfaces.cli.commands import root
 from engram.operations import OPERATIONS, Engram
 from tests import references
 from tests.support import ENGRAM, ClaudeSession, run, said, write_lines
+from tests.work_history import Repository
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,7 @@ def test_no_group_of_operations_shadows_another():
     assert clashes == []
 
 
-def test_start_shows_the_demo_from_a_store_of_its_own(keyword_engram):
+def test_start_shows_the_demo_from_a_store_of_its_own(keyword_engram, tmp_path):
     done = run("start")
     assert done.returncode == 0 and "Memcached" in done.stdout and "claude mcp add" in done.stdout
     assert keyword_engram.stats().messages == 0
@@ -87,7 +88,18 @@ def test_start_shows_the_demo_from_a_store_of_its_own(keyword_engram):
     # A result's first line begins with its id, and has a time or a score.
     lines = [line.rstrip() for line in quoted.splitlines() if line != "…" and not re.match(r"[0-9a-f]{10} ", line)]
     assert "$ engram handbook" in lines
-    assert set(lines) <= {line.rstrip() for line in done.stdout.splitlines()}
+    shown = done.stdout + why_a_line_of_the_demo(keyword_engram, tmp_path / "shop")
+    assert set(lines) <= {line.rstrip() for line in shown.splitlines()}
+
+
+def why_a_line_of_the_demo(engram, checkout):
+    """The demo has no checkout, so this makes one."""
+    Repository(checkout).write("billing/refunds.py", "def refund(amount):\n    return round_half_even(amount / 2)\n")
+    transcript = checkout.with_name("refunds.jsonl")
+    made_up = (first_run.DEMO_WORK / "made-up-refunds.jsonl").read_text("utf-8")
+    transcript.write_text(made_up.replace("/made-up/shop", str(checkout)), "utf-8")
+    engram.sync(transcript)
+    return "$ engram why billing/refunds.py:2\n" + run("why", "billing/refunds.py:2", cwd=checkout).stdout
 
 
 def test_start_shows_the_demo_again(keyword_engram):
