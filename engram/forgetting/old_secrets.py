@@ -117,5 +117,8 @@ class _Redactor:
 
 
 _STEPS = {
-    it.__name__: it for it in (_Redactor.messages, _Redactor.conversations, _Redactor.memories, _Redactor.commitments)
+    "messages": _Redactor.messages,
+    "conversations": _Redactor.conversations,
+    "memories": _Redactor.memories,
+    "commitments": _Redactor.commitments,
 }

@@ -63,8 +63,8 @@ def called(db: Database, name: str, scopes: Sequence[int], project: int | None) 
     name = name.strip().strip("`'\"").removeprefix("./")
     if re.fullmatch("[0-9a-f]{8,64}", name) and (commits := _commits(db, name, scopes)):
         return commits
-    # What belongs to no project is as near as the project's own, which wins only where both are spelt as asked.
     by_id = (name.lower(), f"{name.lower()}g") if re.fullmatch("[0-9a-fA-F]{6,16}", name) else ("", "")
+    # What belongs to no project is as near as the project's own, which wins only where both are spelt as asked.
     rows = db.execute(
         """SELECT it.id, it.project, it.scope, spelt.type, spelt.name, key FROM (
                SELECT entity, key FROM entity_keys WHERE key IN (?1, ?2)

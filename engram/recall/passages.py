@@ -83,9 +83,8 @@ def opening(text: str, width: int) -> str:
 def opening_and_end(text: str, width: int) -> str:
     """An answer's last paragraph tends to say what is left, or to ask what to do next."""
     text = text.strip()
-    ends = (it.end() for it in _BREAKS[0].finditer(text) if len(text) - it.end() <= width // 3)
-    last = max((it.end() for it in _BREAKS[0].finditer(text)), default=0)
-    end = next(ends, last if len(text) - last <= 2 * width // 3 else 0)
+    breaks = [it.end() for it in _BREAKS[0].finditer(text) if len(text) - it.end() <= 2 * width // 3]
+    end = next((it for it in breaks if len(text) - it <= width // 3), max(breaks, default=0))
     if len(text) <= width or not end:
         return opening(text, width)
     return f"{opening(text[:end], width - len(text[end:]))}\n\n{text[end:]}"

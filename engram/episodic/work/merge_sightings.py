@@ -71,6 +71,11 @@ def find(db: Database, scope: str, project: int | None, names: Iterable[str], br
     return [Sighting(name, time, row) for name, time, row, *own in rows if _ran_at_home(db, row, own)]
 
 
+def first_times(sightings: list[Sighting]) -> dict[str, float]:
+    """When each name was first seen merged. Takes them as `find` gives them."""
+    return {it.name: it.time for it in reversed(sightings)}
+
+
 def _ran_at_home(db: Database, call: int, own_names: list[str | None]) -> bool:
     """Another repository's pull requests have the same numbers."""
     own = {it.rpartition("/")[2].lower() for it in own_names if it}

@@ -85,17 +85,15 @@ class Progress:
         telling = max(fits, key=lambda row: min(fits[row], 3), default=None)  # The first that fits well enough.
         return goals.choose([goals.Said(*it) for it in rows], began, work, telling)
 
-    @cached_property
+    @property
     def unfinished_tasks(self) -> list[str]:
-        """Those of the latest list, which stands in for the earlier ones."""
-        return [it.text for text, _ in self._task_lists[-1:] for it in tasks.parse(text) if it.status != "completed"]
+        return [it.text for it in self._tasks if it.status != "completed"]
 
     @property
     def skipped_tasks(self) -> list[str]:
         """Those that it passed over. The last of a list may only not have been ticked off."""
-        every = [it for text, _ in self._task_lists[-1:] for it in tasks.parse(text)]
-        last_done = max((place for place, it in enumerate(every) if it.status == "completed"), default=0)
-        return [it.text for it in every[:last_done] if it.status != "completed"]
+        last_done = max((place for place, it in enumerate(self._tasks) if it.status == "completed"), default=0)
+        return [it.text for it in self._tasks[:last_done] if it.status != "completed"]
 
     @property
     def has_commits_after_tasks(self) -> bool:
@@ -199,7 +197,9 @@ class Progress:
 
     def _squashed(self, pull_request: int | None) -> str:
         """The message that it was merged with. That also tells of the commits which no conversation made."""
-        messages = (it.message for it in self._of_conversations if pull_request)
+        if not pull_request:
+            return ""
+        messages = (it.message for it in self._of_conversations)
         return next((it for it in messages if commit_messages.pull_request(it) == pull_request), "")
 
     @property
@@ -215,6 +215,11 @@ class Progress:
     @cached_property
     def _task_lists(self) -> list[tuple[str, float]]:
         return self.select("text, time", "origin = 'tasks'", own=True)
+
+    @cached_property
+    def _tasks(self) -> list[tasks.Task]:
+        """Those of the latest list, which stands in for the earlier ones."""
+        return [it for text, _ in self._task_lists[-1:] for it in tasks.parse(text)]
 
     @cached_property
     def _linked(self) -> list[Commit]:
@@ -281,7 +286,7 @@ class Progress:
         earlier = {str(it.number) for it in self.pull_requests[:-1]}
         seen = [it for it in self.sightings if it.name not in earlier]
         # A log goes on showing a merge, so only git or the first sighting tells that a commit came before it.
-        first = {it.name: it.time for it in reversed(seen)}
+        first = merge_sightings.first_times(seen)
         first |= {str(it.pull_request): it.merged for it in self.commits if it.merged}
         own_commit = max((it.time for it in self.commits if not it.merged), default=0)
         if any(it.time >= last_edit and first[it.name] >= own_commit for it in seen):

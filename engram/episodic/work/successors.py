@@ -32,12 +32,9 @@ def of(db: Database, progress: Progress, most: int) -> list[NextChange]:
     found: defaultdict[Thread, dict[str, int]] = defaultdict(dict)
     for path, row, _ in db.execute(sql, (listed(files), since, thread.scope, thread.project)):
         found[threads.of_message(row)][path] = row
-    others = [
-        NextChange(it, [*edits], _subject(db, [*edits.values()]))
-        for it, edits in found.items()
-        if it != thread and len(edits) >= _LEAST_SHARE * len(files)
-    ]
-    return sorted(others, key=lambda it: -len(it.files))[:most]
+    others = [it for it in found if it != thread and len(found[it]) >= _LEAST_SHARE * len(files)]
+    others.sort(key=lambda it: -len(found[it]))
+    return [NextChange(it, [*found[it]], _subject(db, [*found[it].values()])) for it in others[:most]]
 
 
 def _subject(db: Database, edits: list[int]) -> str:

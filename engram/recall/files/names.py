@@ -38,8 +38,8 @@ class Names:
         for token in dict.fromkeys(
             it.rstrip(".").removeprefix("./") for it in _TOKEN.findall(request.replace("\\", "/"))
         ):
-            mentions.setdefault(token.rpartition("/")[2], []).append(f"/{token}")
-        self.named = np.array([_is_among(f"/{it}", mentions.get(it.rpartition("/")[2], [])) for it in paths], bool)
+            mentions.setdefault(_name(token), []).append(f"/{token}")
+        self.named = np.array([_is_among(f"/{it}", mentions.get(_name(it), [])) for it in paths], bool)
         subjects = {_split(name).subject: name for name in mentions if _FILE_NAME.fullmatch(name)}
         self.namesakes = [subjects.get(it.subject) if it.subject else None for it in self._paths]
         self._leave_to_twins(mentions)

@@ -171,7 +171,7 @@ def _merged_by_now(db: Database, progress: Progress, quotes: list[Quote | None])
         if ref.kind == "pull_request" and ref.name not in own
     }
     seen = merge_sightings.find(db, thread.scope, thread.project, said, None) if said else []
-    first = {it.name: it.time for it in reversed(seen)}
+    first = merge_sightings.first_times(seen)
     merged = [f"#{name}" for name, time in said.items() if first.get(name, 0) > time]
     return f" Merged by now: {', '.join(merged)}." if merged else ""
 
